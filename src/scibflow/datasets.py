@@ -1,0 +1,89 @@
+"""Simulated counts, by Splatter's gamma-Poisson model (Zappia et al. 2017)."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from scibflow.errors import require
+from scibflow.slots import Seed
+
+__all__ = ["simulate"]
+
+CELLS_PER_CHUNK = 2000
+MEAN_SHAPE, MEAN_RATE = 0.6, 0.3
+DEPTH_SPREAD = 0.2
+COMMON_VARIATION, VARIATION_DEGREES = 0.1, 60
+
+
+def simulate(
+    n_cells: int = 1000,
+    n_genes: int = 1000,
+    *,
+    n_batches: int = 3,
+    n_types: int = 5,
+    composition: ArrayLike | None = None,
+    batch_effect: float = 0.15,
+    type_effect: float = 0.5,
+    marker_share: float = 0.1,
+    depth: float = 5000,
+    rng: Seed = 0,
+) -> AnnData:
+    """Return sparse counts in `X`, with `obs["batch"]` and `obs["cell_type"]`.
+
+    Parameters
+    ----------
+    composition
+        Relative numbers of cells, batches x types; it replaces `n_batches` and `n_types`. By
+        default batches are equal, types are unequal, and their shares differ between batches.
+    batch_effect, type_effect
+        Location and scale of the log-normal factors per batch (on all genes) and per type (on
+        `marker_share` of the genes). 0 is no effect.
+    depth
+        Median counts per cell.
+    """
+    generator = np.random.default_rng(rng)
+    if composition is None:
+        composition = generator.dirichlet(8 / np.sqrt(np.arange(1, n_types + 1)), n_batches)
+    shares = np.asarray(composition, dtype=float)
+    require(
+        shares.ndim == 2 and shares.min() >= 0 and shares.sum() > 0,
+        "`composition` must be a batches x types table of numbers that are not negative.",
+    )
+    sizes = np.diff(np.round(np.cumsum(shares) / shares.sum() * n_cells), prepend=0).astype(int)
+    batch, cell_type = np.divmod(np.repeat(np.arange(shares.size), sizes), shares.shape[1])
+
+    def factors(count: int, effect: float, share: float) -> NDArray[np.float64]:
+        shape = count, n_genes
+        direction = generator.choice([-1, 1], shape) * (generator.random(shape) < share)
+        return np.exp(direction * generator.normal(effect, effect, shape))
+
+    gene_means = generator.gamma(MEAN_SHAPE, 1 / MEAN_RATE, n_genes)
+    by_batch = factors(shares.shape[0], batch_effect, 1) * gene_means
+    by_type = factors(shares.shape[1], type_effect, marker_share)
+    gene_variation = np.sqrt(VARIATION_DEGREES / generator.chisquare(VARIATION_DEGREES, n_genes))
+
+    chunks = []
+    for start in range(0, n_cells, CELLS_PER_CHUNK):
+        cells = slice(start, start + CELLS_PER_CHUNK)
+        means = by_batch[batch[cells]] * by_type[cell_type[cells]]
+        depths = generator.lognormal(np.log(depth), DEPTH_SPREAD, (len(means), 1))
+        means *= depths / means.sum(axis=1, keepdims=True)
+        variation = ((COMMON_VARIATION + 1 / np.sqrt(means)) * gene_variation) ** 2
+        counts = generator.poisson(generator.gamma(1 / variation, means * variation))
+        chunks.append(sparse.csr_array(counts.astype(np.float32)))
+
+    obs = pd.DataFrame(
+        {
+            "batch": pd.Categorical.from_codes(batch, _numbered("batch", shares.shape[0])),
+            "cell_type": pd.Categorical.from_codes(cell_type, _numbered("type", shares.shape[1])),
+        },
+        index=_numbered("cell", n_cells),
+    )
+    var = pd.DataFrame(index=_numbered("gene", n_genes))
+    return AnnData(sparse.vstack(chunks, format="csr"), obs=obs, var=var)
+
+
+def _numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}_{number}" for number in range(1, count + 1)]

@@ -1,0 +1,26 @@
+"""The error for bad input, and the wording that its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_CHOICES_SHOWN = 12
+
+
+class InputError(ValueError):
+    """A problem that the user can fix; its message is one paragraph and says how."""
+
+
+def unknown_name(kind: str, name: object, choices: Iterable[object]) -> str:
+    """Say that `name` is not among the choices, and offer the nearest."""
+    names = [str(choice) for choice in choices]
+    by_lower_case = {choice.lower(): choice for choice in names}
+    message = f"There is no {kind} {name!r}."
+    if nearest := get_close_matches(str(name).lower(), by_lower_case, n=1):
+        return f"{message} Did you mean {by_lower_case[nearest[0]]!r}?"
+    shown = ", ".join(map(repr, names[:MOST_CHOICES_SHOWN])) or "none"
+    return f"{message} Choices: {shown}{', ...' if len(names) > MOST_CHOICES_SHOWN else '.'}"
+
+
+def require(condition: bool, message: str) -> None:
+    if not condition:
+        raise InputError(message)

@@ -1,0 +1,1 @@
+"""Array kernels: numbers in, numbers out. Nothing here knows AnnData, files or jobs."""

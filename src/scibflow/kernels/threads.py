@@ -1,0 +1,48 @@
+"""Threads over pieces of work whose bounds depend on the data alone.
+
+BLAS stays on one thread inside each piece, so no result depends on the number of threads.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+import numba
+import scipy.linalg  # noqa: F401  (loads the BLAS that Numba calls, so that it can be limited)
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Worker threads see the default, so a nested map runs in its caller's thread.
+_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+
+
+@contextmanager
+def use_threads(n_jobs: int | None) -> Iterator[None]:
+    """Let `thread_map` use `n_jobs` threads; None or -1 is every core that this process has."""
+    cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    threads = cores if n_jobs is None or n_jobs < 1 else n_jobs
+    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+        token = _pool.set(pool if threads > 1 else None)
+        try:
+            yield
+        finally:
+            _pool.reset(token)
+
+
+def thread_imap(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Yield the results in the order of the items."""
+    pool, items = _pool.get(), list(items)
+    return pool.map(function, items) if pool and len(items) > 1 else map(function, items)
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    return list(thread_imap(function, items))
+
+
+def blocks(length: int, size: int) -> list[slice]:
+    """Cut `range(length)` into slices of at most `size`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]

@@ -1,0 +1,39 @@
+"""Highly variable genes by normalised dispersion (the `cell_ranger` flavour)."""
+
+import numpy as np
+
+from scibflow.kernels.compiled import Bools, Floats, Ints
+from scibflow.kernels.groups import members, renumber
+
+MAD_TO_DEVIATION = 1.482602218505602
+
+
+def normalized_dispersion(mean: Floats, variance: Floats) -> Floats:
+    """Z-score variance / mean, robustly, among genes of like mean; NaN for unexpressed genes."""
+    result = np.full(len(mean), np.nan)
+    expressed = np.flatnonzero((mean != 0) | (variance > 0))
+    if not len(expressed):
+        return result
+    mean = np.where(mean[expressed] == 0, 1e-12, mean[expressed])
+    dispersion = variance[expressed] / mean
+    edges = np.percentile(mean, np.arange(10, 105, 5))
+    for genes in members(renumber(np.searchsorted(edges, mean))):
+        excess = dispersion[genes] - np.median(dispersion[genes])
+        spread = MAD_TO_DEVIATION * np.median(np.abs(excess))
+        result[expressed[genes]] = excess / spread if spread > 0 else 0
+    return result
+
+
+def top_genes(dispersion: Floats, count: int) -> Bools:
+    """Mark the expressed genes with the highest dispersion."""
+    chosen = np.zeros(len(dispersion), bool)
+    chosen[np.argsort(-dispersion, kind="stable")[:count]] = True
+    return chosen & ~np.isnan(dispersion)
+
+
+def variable_across_batches(means: Floats, variances: Floats, count: int) -> Ints:
+    """Choose genes variable in the most batches, then by mean dispersion; ascending."""
+    dispersions = list(map(normalized_dispersion, means, variances))
+    votes = np.sum([top_genes(dispersion, count) for dispersion in dispersions], axis=0)
+    order = np.lexsort((-np.nan_to_num(dispersions).mean(axis=0), -votes))
+    return np.sort(order[:count])

@@ -1,0 +1,52 @@
+"""Does diffusion pseudotime on the graph agree with a given pseudotime?"""
+
+import numpy as np
+import pandas as pd
+import scanpy as sc
+from anndata import AnnData
+from scipy import sparse
+
+from scibflow.kernels.compiled import Floats, Ints
+from scibflow.kernels.metrics.graph import components, subgraph
+from scibflow.metrics.case import applies
+from scibflow.metrics.space import GRAPH_NEIGHBORS, Space
+
+FEWEST_CELLS = 20
+ROOT_COMPONENTS = 3
+
+
+def conservation(space: Space, pseudotime: Floats) -> float:
+    cells = np.flatnonzero(np.isfinite(pseudotime))
+    given, labels = pseudotime[cells], space.labels[cells]
+    applies(len(cells) >= FEWEST_CELLS, f"fewer than {FEWEST_CELLS} cells have a pseudotime")
+    applies(np.ptp(given) > 0, "the pseudotime is the same for every cell")
+    applies(np.any(labels >= 0), "no cell with a pseudotime has a label")
+    earliest = pd.Series(given[labels >= 0]).groupby(labels[labels >= 0]).mean().idxmin()
+
+    graph = subgraph(space.graph, cells)
+    component = components(graph)
+    largest = np.flatnonzero(component == np.bincount(component).argmax())
+    roots = np.flatnonzero(labels[largest] == earliest)
+    if not len(roots) or len(largest) < FEWEST_CELLS:
+        return 0.0  # scib's score when the start is torn from the trajectory
+    inferred = np.zeros(len(cells))
+    inferred[largest] = _diffusion_pseudotime(subgraph(graph, largest), roots)
+    return (pd.Series(given).corr(pd.Series(inferred), "spearman") + 1) / 2
+
+
+def _diffusion_pseudotime(graph: sparse.csr_array, candidates: Ints) -> Floats:
+    """Start from the candidate that is most often the extreme of a leading component."""
+    adata = AnnData(shape=(graph.shape[0], 0))
+    adata.obsp["connectivities"] = adata.obsp["distances"] = sparse.csr_matrix(graph)
+    adata.uns["neighbors"] = {
+        "connectivities_key": "connectivities",
+        "distances_key": "distances",
+        "params": {"n_neighbors": GRAPH_NEIGHBORS, "method": "umap"},
+    }
+    sc.tl.diffmap(adata)
+    leading = adata.obsm["X_diffmap"][:, :ROOT_COMPONENTS]
+    outward = np.where(leading[candidates].mean(axis=0) < leading.mean(axis=0), -1, 1)
+    votes = np.bincount((leading[candidates] * outward).argmax(axis=0))
+    adata.uns["iroot"] = candidates[votes.argmax()]
+    sc.tl.dpt(adata)
+    return np.nan_to_num(adata.obs["dpt_pseudotime"].to_numpy(), posinf=0)
