@@ -1,5 +1,7 @@
 """kBET within one label: do diffusion neighbourhoods hold its batches in their true shares?"""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 from scipy.special import chdtri
@@ -41,17 +43,17 @@ def rejection_rate(graph: sparse.csr_array, batches: Ints) -> float:
 
 
 def diffusion_neighbors(graph: sparse.csr_array, k: int) -> Ints | None:
-    """Return each cell's `k` largest entries of T + T^2 + ..., or None if some cell lacks them."""
+    """Return each cell's `k` top others in T + T^2 + ..., or None if some cell has too few."""
     indptr, indices, weights = edge_arrays(graph)
     degrees = np.repeat(graph.sum(axis=1, dtype=float), np.diff(graph.indptr))
     steps = (weights / degrees).astype(np.float32)
     found = np.empty((graph.shape[0], k), np.int64)
+
+    def walk(powers: int, rows: slice) -> bool:
+        return _diffuse(indptr, indices, steps, powers, rows.start, found[rows])
+
     for powers in range(FEWEST_POWERS, MOST_POWERS + 1):
-        complete = thread_map(
-            lambda rows, n=powers: _diffuse(indptr, indices, steps, n, rows.start, found[rows]),  # type: ignore[misc]
-            blocks(len(found), LANES),
-        )
-        if all(complete):
+        if all(thread_map(partial(walk, powers), blocks(len(found), LANES))):
             return found
     return None
 
@@ -81,7 +83,7 @@ def _diffuse(
                 summed[cell, lane] += here[cell, lane]
 
     for lane in range(width):
-        largest = np.zeros(k, np.float32)
+        largest, summed[first + lane, lane] = np.zeros(k, np.float32), 0
         for cell in range(n_cells):
             value = summed[cell, lane]
             if value > largest[k - 1]:

@@ -1,0 +1,15 @@
+title: Coralysis
+citation: >-
+  Sousa, Smolander, Junttila and Elo. Coralysis enables sensitive identification of imbalanced
+  cell types and states in single-cell data via multi-level integration.
+outputs: [embedding]
+scales_itself: true
+dimensions: 50
+parameters:
+  n_clusters: 16
+  n_runs: 50
+  cost: 0.3
+  ridge: 1.0
+  n_groups: 500
+resources: {threads: 8, base_mb: 1500, minutes: 5}
+environment: {packages: [scibflow, scranpy]}

@@ -1,0 +1,15 @@
+title: scVI
+citation: >-
+  Lopez et al. Deep generative modeling for single-cell transcriptomics.
+  Nat Methods 15:1053 (2018).
+outputs: [embedding]
+reads: counts
+dimensions: 30
+# The model is the one that scIB benchmarks. Without max_epochs, scvi-tools chooses by cell count.
+parameters:
+  n_layers: 2
+  n_hidden: 128
+  gene_likelihood: nb
+  max_epochs: null
+resources: {threads: 4, base_mb: 3000, minutes: 40}
+environment: {packages: [scvi-tools, torch], install: "pip install scvi-tools 'torch<2.15'"}

@@ -1,0 +1,14 @@
+from typing import Any
+
+from anndata import AnnData
+
+from scibflow.pipeline.runner import Settings
+from scibflow.tl import stacas
+
+
+def integrate(adata: AnnData, settings: Settings, **parameters: Any) -> AnnData:
+    stacas(
+        adata, "batch", label_key="label", features="all", **settings.as_keywords(), **parameters
+    )
+    adata.obsm["embedding"] = adata.obsm["X_stacas"]
+    return adata

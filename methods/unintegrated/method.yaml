@@ -1,0 +1,5 @@
+title: Unintegrated
+outputs: [expression]
+baseline: true
+deterministic: true
+resources: {minutes: 1}

@@ -1,0 +1,45 @@
+"""Names of stored results.
+
+A result's path ends in a digest of all that it depends on: its input, settings and code. A change
+gives a new path, so a stale result is never read, whatever Snakemake remembers.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+PACKAGE = Path(__file__).parents[1]
+
+STAGE_SOURCES = {
+    "task": ["slots.py", "pp.py", "datasets.py", "kernels/*.py", "pipeline/sources.py",
+             "pipeline/task.py"],
+    "run": ["pipeline/runner.py", "metrics/expression.py"],
+    "own methods": ["tl/*.py", "kernels/coralysis/*.py", "kernels/stacas/*.py"],
+    "score": ["catalog.py", "genes.py", "*.tsv", "metrics/*.py", "kernels/metrics/*.py",
+              "pipeline/scoring.py"],
+    "report": ["ranking.py", "pl/*.py", "pipeline/report.py", "pipeline/tables.py"],
+}  # fmt: skip
+
+
+def digest(*parts: Any) -> str:
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+def files_digest(paths: Iterable[Path]) -> str:
+    return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(paths)])
+
+
+@cache
+def code_digest(stage: str) -> str:
+    return files_digest(path for pattern in STAGE_SOURCES[stage] for path in PACKAGE.glob(pattern))
+
+
+def slug(name: str) -> str:
+    """Return a file name for any text; different texts differ even where case is ignored."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:60]
+    return name if name and plain == name else f"{plain}-{digest(name)[:6]}".lstrip("-")

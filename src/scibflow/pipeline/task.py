@@ -1,0 +1,55 @@
+"""A task: a dataset checked, normalised exactly once, and stored sparse."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from scibflow import pp
+from scibflow.kernels.matrix import as_csr
+from scibflow.pipeline import sources
+from scibflow.pipeline.records import Task
+from scibflow.slots import batches_of, finite, labels_of, pseudotime_of
+
+
+def prepare(task: Task) -> tuple[AnnData, list[str]]:
+    """Return the task, and the names of the cells dropped for having no expression at all.
+
+    It has log values in `X`, `layers["counts"]` if there are any, and `var["highly_variable"]`.
+    """
+    dataset, facts = task.dataset, task.facts
+    given = sources.load(dataset, task.file, facts)
+    values = finite(as_csr(given.X), facts.source)
+    present = values != 0
+    cells, genes = np.diff(present.indptr) > 0, np.bincount(present.indices, None, given.n_vars) > 0
+    del present
+
+    def kept(matrix: object) -> object:
+        matrix = as_csr(matrix)
+        return matrix if cells.all() and genes.all() else matrix[cells][:, genes]
+
+    source_obs = given.obs[cells]
+    obs = pd.DataFrame(index=source_obs.index)
+    obs["batch"] = batches_of(source_obs, dataset.batch_key).categorical()
+    obs["label"] = labels_of(source_obs, dataset.label_key).categorical()
+    if dataset.pseudotime_key:
+        obs["pseudotime"] = pseudotime_of(source_obs, dataset.pseudotime_key)
+    adata = AnnData(kept(values), obs=obs, var=pd.DataFrame(index=given.var_names[genes]))
+
+    if "counts" in given.layers:
+        adata.layers["counts"] = finite(kept(given.layers["counts"]), str(facts.counts))
+    if facts.source_holds != sources.LOG or dataset.assay == "cytof":
+        pp.normalize(adata, assay=dataset.assay)
+        adata.X = as_csr(adata.X)
+    if facts.counts is None:
+        adata.layers.pop("counts", None)
+
+    if task.has_one_feature_set:
+        adata.var["highly_variable"] = True
+    else:
+        pp.highly_variable_genes(adata, "batch", n_top_genes=dataset.n_hvg)
+    return adata, given.obs_names[~cells].tolist()
+
+
+def feature_set(task: AnnData, features: str) -> np.ndarray:
+    """Mark the genes of `hvg` or `full`."""
+    return task.var["highly_variable"].to_numpy() | (features == "full")

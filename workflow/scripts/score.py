@@ -1,0 +1,12 @@
+from pathlib import Path
+
+from scibflow.pipeline import store
+from scibflow.pipeline.jobs import job
+
+with job(snakemake.log[0], snakemake.threads):
+    from scibflow.pipeline.scoring import score_run
+
+    output = store.read_h5ad(Path(snakemake.input.run))
+    before = store.read_h5ad(Path(snakemake.input.before))
+    scores = score_run(output, before, snakemake.params.run, snakemake.threads)
+    store.write_json(scores, Path(snakemake.output.scores))
