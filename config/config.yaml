@@ -1,4 +1,4 @@
-# The demo: simulated data, so nothing is downloaded. README.md beside this file has every key.
+# The demo: simulated data, so nothing is downloaded. config/README.md explains every key.
 datasets:
   demo:
     simulate: {n_cells: 900, n_genes: 1000, n_batches: 3, n_types: 5}

@@ -1,12 +1,21 @@
+import sys
+from importlib.util import find_spec
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scanorama
 from anndata import AnnData
 from scipy import sparse
 
 from scibflow.pipeline.runner import Settings
+
+# Annoy has no wheels. Without a compiler, Scanorama's own exact search serves, which is slower.
+APPROXIMATE = find_spec("annoy") is not None
+if not APPROXIMATE:
+    sys.modules["annoy"] = SimpleNamespace(AnnoyIndex=None)  # type: ignore[assignment]
+
+import scanorama  # noqa: E402
 
 
 def integrate(adata: AnnData, settings: Settings, knn: int, **parameters: Any) -> AnnData:
@@ -17,6 +26,7 @@ def integrate(adata: AnnData, settings: Settings, knn: int, **parameters: Any) -
         return_dimred=True,
         dimred=settings.dimensions,
         knn=min(knn, *map(len, batches)),  # it fails on a batch of fewer cells
+        approx=APPROXIMATE,
         seed=settings.seed,
         **parameters,
     )

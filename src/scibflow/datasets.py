@@ -72,7 +72,7 @@ def simulate(
         means *= depths / means.sum(axis=1, keepdims=True)
         variation = ((COMMON_VARIATION + 1 / np.sqrt(means)) * gene_variation) ** 2
         counts = generator.poisson(generator.gamma(1 / variation, means * variation))
-        chunks.append(sparse.csr_array(counts.astype(np.float32)))
+        chunks.append(sparse.csr_matrix(counts.astype(np.float32)))
 
     obs = pd.DataFrame(
         {

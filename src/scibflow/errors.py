@@ -21,6 +21,6 @@ def unknown_name(kind: str, name: object, choices: Iterable[object]) -> str:
     return f"{message} Choices: {shown}{', ...' if len(names) > MOST_CHOICES_SHOWN else '.'}"
 
 
-def require(condition: bool, message: str) -> None:
+def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from scibflow.errors import require, unknown_name
 from scibflow.kernels import pca as pca_kernel
@@ -39,7 +40,7 @@ def normalize(
             sizes = counts.sum(axis=1, dtype=np.float64) / COUNTS_PER_CELL
         else:
             sizes = np.exp(counts.log1p().mean(axis=1, dtype=np.float64))
-        values = counts.copy()
+        values = sparse.csr_matrix(counts, copy=True)  # scanpy 1.11 cannot take sparse arrays
         values.data /= np.repeat(np.where(sizes > 0, sizes, 1).astype("f"), np.diff(values.indptr))
         np.log1p(values.data, out=values.data)
 

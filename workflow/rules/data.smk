@@ -1,7 +1,7 @@
+# The data file is no `input`: its size and date are in the task's id, and Snakemake would read
+# braces in its path as wildcards.
 rule prepare:
     """Check and normalise a dataset, and choose its variable genes."""
-    input:
-        data=lambda w: plan.tasks[w.task].file or [],
     output:
         task=layout.task("{task}"),
         dropped=layout.dropped_cells("{task}"),

@@ -1,7 +1,8 @@
 """The array types of the kernels, and the decorators that compile them."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -14,12 +15,13 @@ Bools = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets loops vectorise; infinities and NaN keep their meaning.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "nsz"},
-    "no_cfunc_wrapper": True,
-}
+_compile: Callable[..., Any] = partial(
+    cast(Any, numba.njit),
+    nogil=True,
+    error_model="numpy",
+    fastmath={"reassoc", "contract", "nsz"},
+    no_cfunc_wrapper=True,
+)
 
 
 def kernel(function: Function) -> Function:
@@ -29,9 +31,9 @@ def kernel(function: Function) -> Function:
     overwrite each other's entry in Numba's cache. The cache also watches only the kernel's own
     file, so its subroutines belong in that file.
     """
-    return numba.njit(cache=True, **_OPTIONS)(function)  # type: ignore[return-value]
+    return _compile(cache=True)(function)
 
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)  # type: ignore[return-value]
+    return _compile(no_cpython_wrapper=True)(function)

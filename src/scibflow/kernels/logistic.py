@@ -40,7 +40,7 @@ class Classifier:
         problem = self.problem
         classes = np.flatnonzero(np.bincount(labels))
         # Two classes make one model and its mirror image.
-        fitted = classes[:1] if len(classes) == 2 else classes
+        fitted: Ints = classes[:1] if len(classes) == 2 else classes
         samples, pending = problem.by_sample[rows], fitted
         for _ in range(MOST_STEPS):
             slopes = _fit_working_sets(

@@ -89,6 +89,7 @@ class Matrix:
     def dot(self, right: Floats) -> Floats:
         """Return `self @ right`."""
         right = np.ascontiguousarray(right, dtype=np.float32)
+        result: Floats
         if self.offsets is None:
             result = np.zeros((self.shape[0], right.shape[1]), np.float32)
         else:

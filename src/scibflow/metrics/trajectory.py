@@ -29,6 +29,8 @@ def conservation(space: Space, pseudotime: Floats) -> float:
     roots = np.flatnonzero(labels[largest] == earliest)
     if not len(roots) or len(largest) < FEWEST_CELLS:
         return 0.0  # scib's score when the start is torn from the trajectory
+    # The vote for the root is usually tied. scib takes the first row; we, the earliest cell.
+    roots = roots[np.argsort(given[largest][roots], kind="stable")]
     inferred = np.zeros(len(cells))
     inferred[largest] = _diffusion_pseudotime(subgraph(graph, largest), roots)
     return (pd.Series(given).corr(pd.Series(inferred), "spearman") + 1) / 2

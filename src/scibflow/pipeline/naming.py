@@ -16,7 +16,7 @@ PACKAGE = Path(__file__).parents[1]
 
 STAGE_SOURCES = {
     "task": ["slots.py", "pp.py", "datasets.py", "kernels/*.py", "pipeline/sources.py",
-             "pipeline/task.py"],
+             "pipeline/matrices.py", "pipeline/task.py"],
     "run": ["pipeline/runner.py", "metrics/expression.py"],
     "own methods": ["tl/*.py", "kernels/coralysis/*.py", "kernels/stacas/*.py"],
     "score": ["catalog.py", "genes.py", "*.tsv", "metrics/*.py", "kernels/metrics/*.py",

@@ -28,7 +28,7 @@ class Facts:
 
     def __str__(self) -> str:
         return (
-            f"{self.n_cells} cells ({self.n_unlabelled} without a label) x {self.n_genes} features, "
+            f"{self.n_cells} cells ({self.n_unlabelled} unlabelled) x {self.n_genes} features, "
             f"{self.n_batches} batches, {self.n_labels} labels; {self.source} holds "
             f"{self.source_holds}; counts: {self.counts or 'none'}"
         )

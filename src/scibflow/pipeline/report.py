@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from importlib.metadata import version
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -21,8 +22,8 @@ def write_report(plan: Plan) -> str:
     for stamp in layout.root.glob(layout.stamp("*").name):
         stamp.unlink()
     runs, scores = collect(plan)
-    settings = {"rules": config.rules, "batch_weight": config.batch_weight}
-    within = {panel: ranking.rank(scores, panel=panel, **settings) for panel in PANELS}  # type: ignore[arg-type]
+    settings: dict[str, Any] = {"rules": config.rules, "batch_weight": config.batch_weight}
+    within = {panel: ranking.rank(scores, panel=panel, **settings) for panel in PANELS}
     across = {panel: ranking.rank_across(table) for panel, table in within.items()}
 
     write_table(runs, layout.table("runs"))
@@ -38,7 +39,7 @@ def write_report(plan: Plan) -> str:
 
     for dataset in config.datasets:
         for kind, draw in ("summary", pl.summary), ("batch_vs_bio", pl.batch_vs_bio):
-            save(draw(scores, dataset, panel=config.panel, **settings), kind, dataset)  # type: ignore[arg-type]
+            save(draw(scores, dataset, panel=config.panel, **settings), kind, dataset)
     if len(config.datasets) > 1:
         save(pl.across_datasets(across[config.panel]), "across_datasets")
     else:

@@ -1,29 +1,23 @@
-"""A user's file: what its matrices hold, and reading the ones that we need. It is never written."""
+"""A user's file: checking it, and reading the parts that we need. It is never written."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import h5py
-import numpy as np
 import pandas as pd
 from anndata import AnnData
-from anndata.io import read_elem, sparse_dataset
+from anndata.io import read_elem
 from anndata.utils import make_index_unique
 
 from scibflow.datasets import simulate
 from scibflow.errors import InputError, require, unknown_name
 from scibflow.pipeline.config import Dataset
+from scibflow.pipeline.matrices import COUNTS, choose_matrices, stored_values
 from scibflow.pipeline.records import Facts
-from scibflow.slots import LARGEST_LOG_VALUE, batches_of, labels_of, pseudotime_of
-
-COUNTS, LINEAR, LOG = "counts", "depth-normalised values", "log-normalised values"
-SCALED = "z-scored or other negative values"
+from scibflow.slots import batches_of, labels_of, pseudotime_of
 
 MOST_GROUPS = 10_000
-SAMPLE_BLOCKS, VALUES_PER_BLOCK, SAMPLE_ROWS = 10, 1_000_000, 200
 
 
 def inspect(dataset: Dataset, file: Path | None) -> Facts:
@@ -35,8 +29,10 @@ def inspect(dataset: Dataset, file: Path | None) -> Facts:
     with _opened(file) as h5:
         obs = read_elem(h5["obs"])
         groups = _check_obs(obs, dataset)
-        source, holds, counts = _choose_matrices(h5, dataset)
-        shape = len(obs), len(_genes(h5, source)), int(_stored(h5[source]).size)
+        source, holds, counts = choose_matrices(h5, dataset)
+        if counts and not _genes(h5, source).isin(_genes(h5, counts)).all():
+            source, holds = counts, COUNTS
+        shape = len(obs), len(_genes(h5, source)), int(stored_values(h5[source]).size)
     return Facts(*shape, *groups, source, holds, counts)
 
 
@@ -99,82 +95,6 @@ def _check_obs(obs: pd.DataFrame, dataset: Dataset) -> tuple[int, int, int]:
     if dataset.pseudotime_key:
         pseudotime_of(obs, dataset.pseudotime_key)
     return len(batches.names), len(labels.names), int((labels.codes < 0).sum())
-
-
-def _choose_matrices(h5: h5py.File, dataset: Dataset) -> tuple[str, str, str | None]:
-    """Return the matrix to integrate, what it holds, and the matrix of counts if there is one."""
-    places = {name: f"layers/{name}" for name in h5.get("layers", ())}
-    places |= {name: path for name, path in [("X", "X"), ("raw", "raw/X")] if _is_matrix(h5, path)}
-    kind_of = cache(lambda path: _kind(h5[path]))
-
-    def find(setting: str, kinds: set[str], hints: tuple[str, ...]) -> str | None:
-        if setting == "none":
-            return None
-        if setting != "auto":
-            require(setting in places, unknown_name("matrix or layer", setting, places))
-            kind = kind_of(places[setting])
-            wrong = kind not in (COUNTS, LINEAR, LOG) and (kind != SCALED or dataset.assay == "rna")
-            require(not wrong, f"{setting} holds {kind}.")
-            return places[setting]
-        # Other layers, such as spliced counts or a method's output, are never guessed at.
-        layers = sorted((n for n in places if any(hint in n.lower() for hint in hints)), key=len)
-        layers = [name for name in layers if "spliced" not in name.lower()]
-        paths = [places[name] for name in ["X", *layers, "raw"] if name in places]
-        return next((path for path in paths if kind_of(path) in kinds), None)
-
-    if dataset.assay == "cytof":
-        source = find(dataset.lognorm, {COUNTS, LINEAR, LOG, SCALED}, ())
-        counts, holds = None, LOG
-    else:
-        counts = find(dataset.counts, {COUNTS}, ("count", "umi", "raw"))
-        log_kinds = {LOG} if dataset.assay == "rna" else {LOG, SCALED}
-        source, holds = find(dataset.lognorm, log_kinds, ("log", "norm", "data")), LOG
-        # Counts win over log values that had to be looked for, or that are the counts themselves.
-        if counts and dataset.lognorm == "auto" and (source != "X" or counts == "X"):
-            source = None
-        if source is None:
-            source, holds = (counts, COUNTS) if counts else (find("auto", {LINEAR}, ()), LINEAR)
-
-    if source is None:
-        found = "; ".join(f"{name} holds {kind_of(path)}" for name, path in places.items())
-        raise InputError(
-            f"Found neither counts nor log-normalised values ({found or 'there is no matrix'}). "
-            "If the counts are in a layer or in raw, name it with `counts:`; otherwise go back to "
-            "the file from before scaling."
-        )
-    if counts and not _genes(h5, source).isin(_genes(h5, counts)).all():
-        source, holds = counts, COUNTS
-    return source, holds, counts
-
-
-def _kind(matrix: Any) -> str:
-    stored = _stored(matrix)
-    step = max(1, VALUES_PER_BLOCK // int(np.prod(stored.shape[1:]) or 1))
-    starts = range(0, len(stored), max(step, len(stored) // SAMPLE_BLOCKS))
-    values = np.concatenate([[], *(stored[start : start + step].ravel() for start in starts)])
-    values = values[values != 0]
-    if not len(values):
-        return "only zeros"
-    if not np.isfinite(values).all():
-        return "NaN" if np.isnan(values).any() else "infinity"
-    if values.min() < 0:
-        return SCALED
-    if np.mean(values == values.round()) > 0.5:
-        return COUNTS
-    rows = (matrix if isinstance(matrix, h5py.Dataset) else sparse_dataset(matrix))[:SAMPLE_ROWS]
-    totals = np.asarray(rows.sum(axis=1, dtype=float)).ravel()
-    totals = totals[totals > 0]
-    if len(totals) > 1 and np.ptp(totals) < 1e-3 * totals.mean():
-        return LINEAR
-    return COUNTS if values.max() > LARGEST_LOG_VALUE else LOG
-
-
-def _is_matrix(h5: h5py.File, path: str) -> bool:
-    return path in h5 and h5[path].attrs.get("encoding-type") != "null"
-
-
-def _stored(matrix: Any) -> h5py.Dataset:
-    return matrix if isinstance(matrix, h5py.Dataset) else matrix["data"]
 
 
 def _genes(h5: h5py.File, place: str) -> pd.Index:

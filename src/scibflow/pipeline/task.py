@@ -1,12 +1,16 @@
 """A task: a dataset checked, normalised exactly once, and stored sparse."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from scibflow import pp
 from scibflow.kernels.matrix import as_csr
 from scibflow.pipeline import sources
+from scibflow.pipeline.matrices import LOG
 from scibflow.pipeline.records import Task
 from scibflow.slots import batches_of, finite, labels_of, pseudotime_of
 
@@ -23,7 +27,7 @@ def prepare(task: Task) -> tuple[AnnData, list[str]]:
     cells, genes = np.diff(present.indptr) > 0, np.bincount(present.indices, None, given.n_vars) > 0
     del present
 
-    def kept(matrix: object) -> object:
+    def kept(matrix: Any) -> sparse.csr_array:
         matrix = as_csr(matrix)
         return matrix if cells.all() and genes.all() else matrix[cells][:, genes]
 
@@ -37,7 +41,7 @@ def prepare(task: Task) -> tuple[AnnData, list[str]]:
 
     if "counts" in given.layers:
         adata.layers["counts"] = finite(kept(given.layers["counts"]), str(facts.counts))
-    if facts.source_holds != sources.LOG or dataset.assay == "cytof":
+    if facts.source_holds != LOG or dataset.assay == "cytof":
         pp.normalize(adata, assay=dataset.assay)
         adata.X = as_csr(adata.X)
     if facts.counts is None:

@@ -80,7 +80,7 @@ def batch_vs_bio(
 
     absent = ranking.loc[ranking["status"] != OK, "name"].unique()
     notes = [
-        f"The {panel} panel, rescaled under the {rules} rules. Grey lines join equal overall scores.",
+        f"The {panel} panel, under the {rules} rules. Grey lines join equal overall scores.",
         label_note(ranking),
         f"Some runs have no score: {', '.join(absent)}." if len(absent) else "",
     ]

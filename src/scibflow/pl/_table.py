@@ -84,7 +84,8 @@ class Table:
         return self.right - width
 
     def _write(self, x: float, y: float, text: str, **style: Any) -> None:
-        self.axes.text(x, y, text, **({"va": "center_baseline"} | style))
+        style.setdefault("va", "center_baseline")
+        self.axes.text(x, y, text, **style)
 
 
 def _width(text: str, weight: str = "normal") -> float:

@@ -47,7 +47,7 @@ def divisive_run(
     rounds, clusters = [], first_split
     for _ in range(schedule.n_clusters.bit_length() - 1):
         classifier = Classifier(problem, int(clusters.max()) + 1)
-        attempts = []
+        attempts: list[tuple[bool, float, _Projection]] = []
         while len(attempts) < MOST_ATTEMPTS and not (attempts and attempts[-1][0]):
             attempts.append(_attempt(classifier, clusters, batches, schedule, rng))
         settled, score, projection = max(attempts, key=lambda attempt: attempt[:2])

@@ -123,7 +123,7 @@ def correction_weights(
         return sparse.csr_array((values.ravel(), columns.ravel(), indptr), (len(columns), width))
 
     ends = np.column_stack([query_column, len(anchored) + partner_column])
-    signs = np.tile(np.float32([1, -1]), (len(order), 1))
+    signs = np.tile(np.array([1, -1], np.float32), (len(order), 1))
     differences = rows_of(signs, ends, len(anchored) + len(partners))
     return anchored, partners, Matrix(rows_of(shares, chosen, len(order)) @ differences)
 

@@ -67,6 +67,6 @@ def _trend(x: Floats, y: Floats) -> Floats:
     # A local quadratic needs three distinct means in every window, and rare genes tie.
     span = np.clip(1.1 * np.sort(ties)[-3:].sum() / len(x), SPAN, 1)
     with _LOESS_LOCK:
-        model = loess(x, y, span=span, degree=2, statistics="none")
+        model = loess(x, y, span=span, degree=2)
         model.fit()
         return np.array(model.outputs.fitted_values)

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+CORES ?= all
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint envs/pinned.txt
+
+.PHONY: run test install pin
+
+# The demo, or `make run CONFIG=my.yaml`.
+run: install
+	$(BIN)/snakemake --cores $(CORES) $(if $(CONFIG),--configfile "$(CONFIG)")
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/mypy src benchmarks
+	for script in methods/*/method.py; do $(BIN)/mypy $$script || exit; done
+	$(BIN)/pytest
+
+install: .venv/installed
+
+# Scanorama goes in piece by piece because one piece, Annoy, needs a compiler and can be spared.
+.venv/installed: pyproject.toml envs/pinned.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "scibflow needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable '.[harmony,scvi,dev]' fbpca geosketch intervaltree
+	$(INSTALL) --no-deps scanorama
+	$(INSTALL) annoy 2>.venv/annoy.log || echo "Annoy did not build (.venv/annoy.log), so Scanorama will use its slower exact search."
+	touch $@
+
+# Needs uv. Versions stay as they are unless you pass UV_FLAGS=--upgrade.
+pin:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make pin" $(UV_FLAGS) --output-file envs/pinned.txt

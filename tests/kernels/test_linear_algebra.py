@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse, stats
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+
+from scibflow.kernels.kmeans import kmeans
+from scibflow.kernels.matrix import Matrix
+from scibflow.kernels.neighbors import nearest
+from scibflow.kernels.pca import pca
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_scaled_matrix_acts_as_its_dense_z_scores(seed):
+    rng = np.random.default_rng(seed)
+    n_rows, n_columns = rng.integers(30, 90, 2)
+    dense = rng.random((n_rows, n_columns)) * (rng.random((n_rows, n_columns)) < 0.6)
+    groups = np.arange(n_rows) % 3
+    expected = np.empty_like(dense)
+    for group in range(3):
+        expected[groups == group] = stats.zscore(dense[groups == group], ddof=1)
+    expected = np.nan_to_num(expected)
+    scaled = Matrix.of(dense).scaled(groups)
+    right, left = rng.normal(size=(n_columns, 7)), rng.normal(size=(n_rows, 7))
+
+    assert scaled.values.nnz == np.count_nonzero(dense)
+    assert_allclose(scaled.dense(), expected, atol=1e-4)
+    assert_allclose(scaled.dot(right), expected @ right, atol=1e-3)
+    assert_allclose(scaled.tdot(left), expected.T @ left, atol=1e-3)
+    assert_allclose(scaled.rows(np.array([5, 2])).dense(), expected[[5, 2]], atol=1e-4)
+    assert_allclose(scaled.dense_columns(slice(3, 9)), expected[:, 3:9], atol=1e-4)
+
+
+def test_constant_columns_and_lone_rows_scale_to_zero():
+    dense = np.column_stack([np.full(7, 0.1), np.arange(7.0)])
+    scaled = Matrix.of(dense).scaled(np.array([0] * 6 + [1])).dense()
+    assert not scaled[:, 0].any()
+    assert not scaled[6].any()
+
+
+def test_repeated_entries_are_summed_without_changing_the_input():
+    given = sparse.csr_matrix((np.float32([1, 2, 5]), [0, 0, 0], [0, 2, 3]), (2, 1))
+    assert_allclose(Matrix.of(given).moments()[1], [[2]])
+    assert given.nnz == 3
+
+
+@pytest.mark.parametrize("center", [True, False])
+@pytest.mark.parametrize("shape", [(500, 40), (400, 600), (25, 700), (900, 270)])
+def test_pca_matches_a_full_svd(shape, center):
+    rng = np.random.default_rng(0)
+    dense = rng.random((shape[0], 8)) @ rng.random((8, shape[1])) + rng.normal(0, 0.3, shape)
+    u, s, _ = np.linalg.svd(dense - center * dense.mean(axis=0), full_matrices=False)
+    scores = pca(Matrix.of(dense), 20, center=center).scores
+    assert_allclose(np.linalg.norm(scores, axis=0), s[:20], rtol=1e-4)
+    assert np.abs((u[:, :20] * scores).sum(axis=0) / s[:20]).min() > 0.999
+
+
+@pytest.mark.parametrize("rank", [0, 3])
+def test_pca_invents_no_variance_beyond_the_rank(rank):
+    dense = np.zeros((200, 400))
+    dense[:, :rank] = np.random.default_rng(0).random((200, rank))
+    variance = pca(Matrix.of(dense), 10).scores.var(axis=0)
+    assert variance.sum() == pytest.approx(dense.var(axis=0).sum(), abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_neighbours_are_exact_far_from_the_origin(seed):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(1e4, 1, (rng.integers(50, 1200), rng.integers(2, 40)))
+    queries, k = rng.normal(1e4, 1, (150, points.shape[1])), rng.integers(1, 40)
+    found = nearest(points, k, queries)
+    assert_array_equal(found.indices, cdist(queries, points).argsort(axis=1)[:, :k])
+    assert_allclose(found.distances, np.sort(cdist(queries, points))[:, :k], atol=1e-9)
+    assert_array_equal(nearest(points, k).indices, cdist(points, points).argsort()[:, 1 : k + 1])
+
+
+def test_identical_points_find_each_other_and_never_themselves():
+    found = nearest(np.ones((5, 3)), 10)
+    assert found.indices.shape == (5, 4)
+    assert not (found.indices == np.arange(5)[:, None]).any()
+    assert not found.distances.any()
+
+
+def test_kmeans_is_as_tight_as_scikit_learns():
+    points = np.random.default_rng(0).normal(size=(2000, 5))
+    groups = kmeans(points, 100, np.random.default_rng(0))
+    inertia = sum(points[groups == g].var(axis=0).sum() * np.sum(groups == g) for g in range(100))
+    assert inertia < 1.05 * KMeans(100, random_state=0).fit(points).inertia_

@@ -1,0 +1,161 @@
+import os
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import scibflow as sf
+from scibflow.pipeline import config, sources
+from scibflow.pipeline.naming import slug
+from scibflow.pipeline.plan import make_plan
+
+WIDE = {"n_hvg": 100}
+
+
+def test_the_grid_makes_each_distinct_run_once(plan_of):
+    plan = plan_of(dataset=WIDE, methods=["coralysis", "stacas", "ss_stacas", "scvi"])
+    made = Counter(run.name for run in plan.runs.values())
+    assert made == {"unintegrated": 2, "coralysis": 12, "stacas": 4, "ss_stacas": 12, "scvi": 6}
+    left_out = {(run.name, run.scaling) for run in plan.table if run.reason}
+    assert left_out == {("unintegrated", "scaled"), ("scvi", "scaled")}
+
+
+def test_few_genes_make_one_feature_set(plan_of):
+    plan = plan_of(methods=[{"method": "stacas", "features": "full"}])
+    assert Counter(run.name for run in plan.runs.values()) == {"unintegrated": 1, "stacas": 2}
+    assert {run.reason for run in plan.table if run.scaling == "unscaled"} == {
+        "",
+        "hvg and full are the same 300 features",
+    }
+
+
+def test_without_counts_scvi_is_left_out(plan_of, lognorm):
+    del lognorm.layers["counts"]
+    plan = plan_of(lognorm, methods=["scvi"])
+    assert [run.name for run in plan.runs.values()] == ["unintegrated"]
+    assert all("has none" in run.reason for run in plan.table if run.name == "scvi")
+
+
+def test_the_baseline_is_in_a_grid_that_is_all_scaled(plan_of):
+    runs = plan_of(scaling="scaled").runs.values()
+    assert [(run.name, run.scaling) for run in runs] == [
+        ("unintegrated", "unscaled"),
+        ("stacas", "scaled"),
+    ]
+
+
+def test_entries_share_a_run_only_if_their_settings_are_equal(plan_of):
+    entries = [
+        {"method": "harmony", "name": name, "parameters": {"theta": theta}}
+        for name, theta in [("a", 2), ("b", "2e0"), ("c", 4)]
+    ]
+    plan = plan_of(methods=entries, seeds=0, scaling="unscaled")
+    ids = {run.name: run.id for run in plan.table if not run.reason}
+    assert ids["a"] == ids["b"] != ids["c"]
+
+
+def test_a_change_renames_exactly_the_runs_that_it_affects(plan_of, write_method, study):
+    def ids(script="return adata", **changes):
+        folder = write_method("mine", script)
+        settings = {"methods": ["ss_stacas", "mine"], "method_dirs": folder} | changes
+        return {run.id: run.name for run in plan_of(**settings).runs.values()}
+
+    first = ids()
+
+    def renamed(**changes):
+        return {first[run] for run in first.keys() - ids(**changes).keys()}
+
+    assert renamed(batch_weight=0.9, rules="published", seeds=[2, 1, 0, 7]) == set()
+    assert renamed(methods=["harmony", "mine", "ss_stacas"]) == set()
+    assert renamed(labels={"unknown": 0.5}) == {"ss_stacas"}
+    assert renamed(script="return adata.copy()") == {"mine"}
+    os.utime(study["file"], (0, 0))
+    assert renamed() == {"unintegrated", "ss_stacas", "mine"}
+
+
+def test_a_known_dataset_is_not_opened_again(plan_of, monkeypatch):
+    first = plan_of()
+    monkeypatch.delattr(sources, "inspect")
+    assert plan_of().runs.keys() == first.runs.keys()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"metods": []}, "no key 'metods'. Did you mean 'methods'"),
+        ({"methods": "harmony, scVI"}, "no method 'scVI'. Did you mean 'scvi'"),
+        ({"methods": ["stacas", "stacas"]}, "2 entries called 'stacas'"),
+        ({"methods": [{"method": "harmony", "parameters": {"teta": 1}}]}, "mean 'theta'"),
+        ({"methods": [{"method": "harmony", "parameters": {"theta": "x"}}]}, "valid number"),
+        ({"features": ["hvgs"]}, "features > entry 1: Input should be 'hvg' or 'full'"),
+        ({"batch_weight": 40}, "less than or equal to 1"),
+        ({"dimensions": "auto"}, "or `native`"),
+        ({"datasets": None}, "'datasets' is required"),
+        ({"datasets": {"x": "x.h5ad"}}, "datasets > x: Expected indented"),
+        ({"dataset": {"batch": "b"}}, "study: There is no key 'batch'. Did you mean 'batch_key'"),
+        ({"dataset": {"file": "absent.h5ad"}}, "Dataset 'study': There is no .*absent.h5ad"),
+        ({"dataset": {"file": __file__}}, "cannot be read as an .h5ad"),
+        ({"dataset": {"counts": "umis"}}, "no matrix or layer 'umis'"),
+        ({"dataset": {"label_key": "celltype"}, "methods": "x"}, "method 'x'.*mean 'cell_type'"),
+    ],
+)
+def test_bad_configs_get_one_paragraph(plan_of, changes, message):
+    with pytest.raises(sf.InputError, match=message) as error:
+        plan_of(**changes)
+    assert "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "message"),
+    [
+        ("batch", "same", "only one batch"),
+        ("batch", np.resize(["a", "b", None], 450), "'batch' has no value for 150"),
+        ("batch", np.arange(450), "barcodes"),
+        ("cell_type", "unknown", "fewer than two cell types"),
+    ],
+)
+def test_bad_columns_are_refused(plan_of, counts, column, values, message):
+    counts.obs[column] = values
+    with pytest.raises(sf.InputError, match=message):
+        plan_of(counts)
+
+
+def test_a_missing_package_is_refused_with_its_command(plan_of, write_method):
+    folder = write_method("mine", "pass", environment={"packages": "not-installed"})
+    with pytest.raises(sf.InputError, match="`pip install not-installed`"):
+        plan_of(methods="mine", method_dirs=folder)
+
+
+def test_a_relative_path_may_be_beside_the_config_but_not_ambiguous(
+    study, tmp_path, repository, monkeypatch
+):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    arguments = (
+        {"datasets": {2024: study | {"file": "study.h5ad"}}, "methods": []},
+        repository / "methods",
+        [tmp_path / "my.yaml"],
+    )
+    (task,) = make_plan(*arguments).tasks.values()
+    assert (task.name, task.file) == ("2024", tmp_path / "study.h5ad")
+    (tmp_path / "elsewhere" / "study.h5ad").touch()
+    with pytest.raises(sf.InputError, match="could be"):
+        make_plan(*arguments)
+
+
+def test_any_names_give_distinct_safe_folders():
+    slugs = [slug(name) for name in ["a b", "a/b", "A b", "a-b", "../..", "é", "", "x" * 300]]
+    assert len(set(slugs)) == len(slugs)
+    assert all(name.replace("-", "").isalnum() and len(name) < 80 for name in slugs)
+
+
+def test_every_config_key_is_documented(repository):
+    manual = (repository / "config" / "README.md").read_text()
+    models = (
+        config.Config,
+        config.Dataset,
+        config.MethodEntry,
+        config.Simulation,
+        config.LabelDamage,
+    )
+    assert [key for model in models for key in model.model_fields if f"`{key}`" not in manual] == []

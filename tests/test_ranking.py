@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import scibflow as sf
+
+
+def table(values, dataset="d", **columns):
+    """Make scores from {method: {metric: value}}; None is a failure."""
+    rows = [
+        {"method": method, "metric": metric, "value": value}
+        | {"status": "failed" if value is None else "ok"}
+        for method, metrics in values.items()
+        for metric, value in metrics.items()
+    ]
+    variant = {"output": "embedding", "features": "hvg", "scaling": "unscaled", "seed": 0}
+    return pd.DataFrame(rows).assign(dataset=dataset, **variant | columns).astype({"value": float})
+
+
+def ranked(scores, **options):
+    return sf.ranking.rank(scores, **options).set_index("method")
+
+
+THREE = {
+    "a": {"kbet": 0.2, "nmi": 0.9, "graph_clisi": 0.999},
+    "b": {"kbet": 0.6, "nmi": 0.5, "graph_clisi": 1.0},
+    "c": {"kbet": 0.3, "nmi": 0.6, "graph_clisi": 0.999},
+}
+
+
+def test_published_rules_are_min_max():
+    result = ranked(table(THREE), rules="published")
+    assert result["overall"].to_dict() == pytest.approx({"a": 0.3, "b": 0.7, "c": 0.175})
+    assert result["rank"].to_dict() == {"b": 1, "a": 2, "c": 3}
+
+
+def test_fair_rules_keep_a_negligible_spread_negligible():
+    assert ranked(table(THREE))["bio"].to_dict() == pytest.approx(
+        {"a": 1.495 / 2, "b": 0.505 / 2, "c": 0.745 / 2}
+    )
+
+
+def test_the_weight_moves_the_winner():
+    assert ranked(table(THREE), batch_weight=0).index[0] == "a"
+    assert ranked(table(THREE), batch_weight=1).index[0] == "b"
+
+
+def test_seeds_are_averaged_before_scaling():
+    second = table({"a": {"kbet": 1.0}}, seed=1)
+    result = ranked(pd.concat([table(THREE), second], ignore_index=True), rules="published")
+    assert result["batch"].to_dict() == pytest.approx({"a": 1, "b": 1, "c": 0})
+
+
+def test_fair_rules_rank_only_on_metrics_that_all_runs_have():
+    extra = table({"c": {"hvg_overlap": 1.0, "trajectory": 1.0}, "a": {"trajectory": 0.0}})
+    with_extra = ranked(pd.concat([table(THREE), extra], ignore_index=True))
+    pd.testing.assert_frame_equal(with_extra, ranked(table(THREE)))
+
+
+@pytest.mark.parametrize("rules", ["fair", "published"])
+def test_a_failed_run_is_last_and_changes_no_other_score(rules):
+    result = ranked(table({"x": dict.fromkeys(THREE["a"])} | THREE), rules=rules)
+    assert result.loc["x", ["rank", "status"]].tolist() == [4, "failed"]
+    assert result["overall"][:3].equals(ranked(table(THREE), rules=rules)["overall"])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_failing_a_metric_never_raises_a_score(seed):
+    rng = np.random.default_rng(seed)
+    metrics = ["kbet", "pcr_batch", "nmi", "ari"]
+    values = {m: dict(zip(metrics, rng.random(4) ** 3, strict=True)) for m in "abcd"}
+    before = ranked(table(values)).loc["a"]
+    failing = rng.choice(metrics)
+    values["a"][failing] = None
+    after = ranked(table(values)).loc["a"]
+    assert after["overall"] <= before["overall"] + 1e-12
+    assert after["note"] == f"failed: {failing}"
+
+
+def test_a_panel_without_a_batch_metric_names_no_winner():
+    result = ranked(table({"a": {"asw_label": 0.6}, "b": {"asw_label": 0.9}}), panel="cilisi")
+    assert set(result["status"]) == {"not applicable"}
+    assert result["rank"].isna().all()
+
+
+def test_a_dataset_with_one_feature_set_counts_for_both():
+    def scores(a, b, *place, **columns):
+        return table({"a": {"kbet": a, "nmi": a}, "b": {"kbet": b, "nmi": b}}, *place, **columns)
+
+    parts = [scores(0.1, 0.5, "wide"), scores(0.9, 0.2, "wide", features="full"), scores(1, 0, "x")]
+    across = sf.ranking.rank_across(sf.ranking.rank(pd.concat(parts, ignore_index=True)))
+    best = across.drop_duplicates("method")[["method", "features", "mean_rank", "datasets"]]
+    assert best.to_numpy().tolist() == [["a", "full", 1, 2], ["b", "hvg", 2, 2]]
