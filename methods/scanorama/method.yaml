@@ -8,5 +8,5 @@ parameters:
   knn: 20
   sigma: 15.0
   alpha: 0.1
-resources: {threads: 4, base_mb: 1500, dense_copies: 14, minutes: 10}
+resources: {threads: 4, base_mb: 1500, dense_copies: 22, minutes: 10}
 environment: {packages: [scanorama]}

@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import resource
 import sys
 import traceback
 from collections.abc import Iterator
@@ -44,3 +45,9 @@ def cause_of_failure(log: Path) -> str | None:
         if line.startswith((CAUSE, "Fatal Python error")):
             return line.removeprefix(CAUSE)
     return "the job was killed, perhaps for its memory or time"
+
+
+def peak_mb() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    processes = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    return max(resource.getrusage(who).ru_maxrss for who in processes) * unit / 1e6

@@ -1,7 +1,6 @@
 """Running one method: what it may see, and what it must give back."""
 
 import random
-import resource
 import runpy
 import sys
 import time
@@ -18,6 +17,7 @@ from scibflow import pp
 from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.threads import use_threads
 from scibflow.metrics.expression import embed_expression, variable_genes_per_batch
+from scibflow.pipeline.jobs import peak_mb
 from scibflow.pipeline.manifest import SCRIPT
 from scibflow.pipeline.records import Run
 from scibflow.pipeline.task import feature_set
@@ -64,7 +64,7 @@ def run_method(task: AnnData, run: Run, threads: int) -> AnnData:
         result = integrate(adata, Settings(size, run.seed, threads, scale), **run.parameters)
         seconds = time.perf_counter() - start
     output = AnnData(obs=task.obs[[]])
-    output.uns["usage"] = {"seconds": seconds, "peak_mb": _peak_mb(), "threads": threads}
+    output.uns["usage"] = {"seconds": seconds, "peak_mb": peak_mb(), "threads": threads}
 
     if not isinstance(result, AnnData):
         raise BadOutput(f"the method returned {type(result).__name__}, not an AnnData")
@@ -124,9 +124,3 @@ def _finite(values: Any, where: str) -> Any:
     if not np.isfinite(stored_values(values)).all():
         raise BadOutput(f"the method returned NaN or infinity in {where}")
     return values
-
-
-def _peak_mb() -> float:
-    unit = 1 if sys.platform == "darwin" else 1024
-    processes = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-    return max(resource.getrusage(who).ru_maxrss for who in processes) * unit / 1e6

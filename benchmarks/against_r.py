@@ -1,0 +1,48 @@
+"""Time Coralysis and STACAS against the R originals' recorded times, on two threads.
+
+    SCIBFLOW_TEST_DATA=... python benchmarks/against_r.py [coralysis] [stacas] [ss_stacas]
+
+R's times are stored in yardsticks, which the data's own `tools/yardstick.py` turns into seconds on
+this machine. Each case has a process of its own, so that its peak memory is its own.
+"""
+
+import os
+import runpy
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import anndata
+import pandas as pd
+from measure import THREADS, best_seconds, in_new_process, peak_mb
+
+import scibflow as sf
+
+DATA = Path(os.environ["SCIBFLOW_TEST_DATA"])
+
+
+def work(what: str, adata: anndata.AnnData) -> Callable[[], object]:
+    if what == "coralysis":
+        return partial(sf.tl.coralysis, adata, "batch", n_jobs=THREADS)
+    labels = "noisy_label" if what == "ss_stacas" else None
+    return partial(sf.tl.stacas, adata, "batch", label_key=labels, features="all", n_jobs=THREADS)
+
+
+def measure(task: str, what: str) -> tuple[float, float]:
+    adata = anndata.read_h5ad(DATA / "reference" / f"{task}.h5ad")
+    return best_seconds(work(what, adata)), peak_mb()
+
+
+if __name__ == "__main__":
+    yardstick = runpy.run_path(str(DATA / "tools" / "yardstick.py"))["yardstick"]()
+    print(f"One yardstick is {yardstick:.3f} s.\n")
+    print("| What | Task | Seconds | Times faster | Peak MB | R's peak MB |\n" + "|---" * 6 + "|")
+    timings = pd.read_csv(DATA / "reference" / "timings.csv")
+    wanted = sys.argv[1:] or ["coralysis", "stacas", "ss_stacas"]
+    for r in timings[timings["what"].isin(wanted)].itertuples():
+        seconds, peak = in_new_process(measure, r.task, r.what)
+        ratio = r.yardsticks * yardstick / seconds
+        print(
+            f"| {r.what} | {r.task} | {seconds:.2f} | {ratio:.0f} | {peak:.0f} | {r.peak_mb:.0f} |"
+        )
