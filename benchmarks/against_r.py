@@ -15,9 +15,10 @@ from pathlib import Path
 
 import anndata
 import pandas as pd
-from measure import THREADS, best_seconds, in_new_process, peak_mb
+from measure import THREADS, best_seconds, in_new_process, row
 
 import scibflow as sf
+from scibflow.pipeline.jobs import peak_mb
 
 DATA = Path(os.environ["SCIBFLOW_TEST_DATA"])
 
@@ -42,7 +43,4 @@ if __name__ == "__main__":
     wanted = sys.argv[1:] or ["coralysis", "stacas", "ss_stacas"]
     for r in timings[timings["what"].isin(wanted)].itertuples():
         seconds, peak = in_new_process(measure, r.task, r.what)
-        ratio = r.yardsticks * yardstick / seconds
-        print(
-            f"| {r.what} | {r.task} | {seconds:.2f} | {ratio:.0f} | {peak:.0f} | {r.peak_mb:.0f} |"
-        )
+        row(r.what, r.task, seconds, r.yardsticks * yardstick / seconds, peak, r.peak_mb)

@@ -2,13 +2,11 @@
 
 import timeit
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
-from scibflow.pipeline.jobs import peak_mb
-
-__all__ = ["THREADS", "best_seconds", "in_new_process", "peak_mb"]
+import psutil
 
 THREADS = 2
 Result = TypeVar("Result")
@@ -22,3 +20,20 @@ def best_seconds(work: Callable[[], object], repeats: int = 3) -> float:
 def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def seconds_and_extra_mb(work: Callable[[], object]) -> tuple[float, float]:
+    """Run once, and watch how far the memory rises above where it began."""
+    process = psutil.Process()
+    start = peak = process.memory_info().rss
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(best_seconds, work, 1)
+        while not wait([running], timeout=0.02).done:
+            peak = max(peak, process.memory_info().rss)
+    return running.result(), (peak - start) / 1e6
+
+
+def row(*cells: object) -> None:
+    """Print a row of a Markdown table."""
+    texts = [f"{c:,.{2 * (c < 20)}f}" if isinstance(c, float) else str(c) for c in cells]
+    print("|", " | ".join(texts), "|", flush=True)

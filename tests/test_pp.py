@@ -57,6 +57,6 @@ def test_simulation_follows_its_composition_depth_and_seed():
     options = {"composition": [[1, 1], [0, 2]], "depth": 3000}
     adata = sf.datasets.simulate(400, 500, **options)
     assert adata.obs.value_counts(sort=False).to_dict()["batch_2", "type_2"] == 200
-    assert np.median(adata.X.sum(axis=1)) == pytest.approx(3000, rel=0.05)
+    assert np.median(adata.X.toarray().sum(axis=1)) == pytest.approx(3000, rel=0.05)
     assert (adata.X != sf.datasets.simulate(400, 500, **options).X).nnz == 0
     assert (adata.X != sf.datasets.simulate(400, 500, **options, rng=1).X).nnz > 0

@@ -12,13 +12,14 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*did not settle")
 
 METHODS = {
     "coralysis": partial(sf.tl.coralysis, n_runs=6, n_groups=100, n_comps=20),
+    "coralysis_l2": partial(sf.tl.coralysis, n_runs=6, n_groups=100, n_comps=20, penalty="l2"),
     "stacas": partial(sf.tl.stacas, features="all", n_comps=20),
 }
 each_method = pytest.mark.parametrize("name", METHODS)
 
 
 def embed(name, adata, **options):
-    return METHODS[name](adata, "batch", copy=True, **options).obsm[f"X_{name}"]
+    return METHODS[name](adata, "batch", copy=True, key_added="it", **options).obsm["X_it"]
 
 
 def scores(adata, embedding):

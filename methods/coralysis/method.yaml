@@ -8,6 +8,7 @@ dimensions: 50
 parameters:
   n_clusters: 16
   n_runs: 50
+  penalty: l1
   cost: 0.3
   ridge: 1.0
   n_groups: 500

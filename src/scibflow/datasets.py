@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from scibflow.errors import require
+from scibflow.kernels.threads import blocks, thread_map, use_threads
 from scibflow.slots import Seed
 
 __all__ = ["simulate"]
@@ -29,6 +30,7 @@ def simulate(
     marker_share: float = 0.1,
     depth: float = 5000,
     rng: Seed = 0,
+    n_jobs: int | None = None,
 ) -> AnnData:
     """Return sparse counts in `X`, with `obs["batch"]` and `obs["cell_type"]`.
 
@@ -64,15 +66,20 @@ def simulate(
     by_type = factors(shares.shape[1], type_effect, marker_share)
     gene_variation = np.sqrt(VARIATION_DEGREES / generator.chisquare(VARIATION_DEGREES, n_genes))
 
-    chunks = []
-    for start in range(0, n_cells, CELLS_PER_CHUNK):
-        cells = slice(start, start + CELLS_PER_CHUNK)
+    def draw(job: tuple[slice, np.random.Generator]) -> sparse.csr_matrix:
+        cells, generator = job
         means = by_batch[batch[cells]] * by_type[cell_type[cells]]
         depths = generator.lognormal(np.log(depth), DEPTH_SPREAD, (len(means), 1))
         means *= depths / means.sum(axis=1, keepdims=True)
         variation = ((COMMON_VARIATION + 1 / np.sqrt(means)) * gene_variation) ** 2
         counts = generator.poisson(generator.gamma(1 / variation, means * variation))
-        chunks.append(sparse.csr_matrix(counts.astype(np.float32)))
+        return sparse.csr_matrix(counts.astype(np.float32))
+
+    pieces = blocks(n_cells, CELLS_PER_CHUNK)
+    with use_threads(n_jobs):
+        chunks = thread_map(
+            draw, zip(pieces, generator.spawn(len(pieces)), strict=True), "Simulating"
+        )
 
     obs = pd.DataFrame(
         {

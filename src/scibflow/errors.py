@@ -1,6 +1,6 @@
 """The error for bad input, and the wording that its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 MOST_CHOICES_SHOWN = 12
@@ -24,3 +24,8 @@ def unknown_name(kind: str, name: object, choices: Iterable[object]) -> str:
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+def require_choice(kind: str, name: object, choices: Collection[object]) -> None:
+    if name not in choices:
+        raise InputError(unknown_name(kind, name, choices))

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from scibflow.errors import require, unknown_name
+from scibflow.errors import require, require_choice
 from scibflow.kernels import pca as pca_kernel
 from scibflow.kernels.matrix import Matrix, as_csr
 from scibflow.kernels.threads import use_threads
@@ -29,7 +29,7 @@ def normalize(
     cell, as Seurat defines it. CyTOF takes a z-score per marker. Counts that were in `X` move to
     `layers["counts"]`, unless that layer exists.
     """
-    require(assay in get_args(Assay), unknown_name("assay", assay, get_args(Assay)))
+    require_choice("assay", assay, get_args(Assay))
     counts = as_csr(expression_of(adata, layer))
     values: Any
     if assay == "cytof":

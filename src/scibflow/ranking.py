@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from scibflow.catalog import FAILED, METRICS, NOT_APPLICABLE, OK, PANELS
-from scibflow.errors import require, unknown_name
+from scibflow.errors import require, require_choice
 
 __all__ = ["rank", "rank_across", "scale"]
 
@@ -28,7 +28,7 @@ def scale(scores: pd.DataFrame, *, rules: Rules = "fair") -> pd.DataFrame:
     has the mean `value`, the share of seeds that `failed`, and `scaled`, which is NaN for a metric
     that takes no part in the ranking.
     """
-    require(rules in get_args(Rules), unknown_name("rule set", rules, get_args(Rules)))
+    require_choice("rule set", rules, get_args(Rules))
     if "status" not in scores:
         scores = scores.assign(status=np.where(scores["value"].isna(), NOT_APPLICABLE, OK))
     table = (
@@ -58,7 +58,7 @@ def rank(
     scores: pd.DataFrame, *, panel: str = "scib", rules: Rules = "fair", batch_weight: float = 0.4
 ) -> pd.DataFrame:
     """Rank each dataset's variants by `batch_weight` x batch + the rest x bio; failures last."""
-    require(panel in PANELS, unknown_name("panel", panel, PANELS))
+    require_choice("panel", panel, PANELS)
     require(0 <= batch_weight <= 1, f"`batch_weight` must be between 0 and 1, not {batch_weight}.")
     table = scale(scores, rules=rules)
     in_panel = table["metric"].isin(PANELS[panel])

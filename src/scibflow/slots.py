@@ -9,7 +9,7 @@ from anndata import AnnData
 from numpy.typing import NDArray
 from scipy import sparse
 
-from scibflow.errors import require, unknown_name
+from scibflow.errors import require, require_choice, unknown_name
 
 # How a missing label reads once a table has passed through R, pandas or a spreadsheet.
 NO_LABEL = frozenset({"", "unknown", "nan", "na", "n/a", "<na>", "none"})
@@ -22,7 +22,7 @@ Seed = int | np.random.Generator | None
 class Groups(NamedTuple):
     """Each cell's position in the sorted `names`; -1 if it has no group."""
 
-    codes: NDArray[np.int64]
+    codes: NDArray[np.integer[Any]]
     names: NDArray[np.object_]
 
     def categorical(self) -> pd.Categorical:
@@ -50,13 +50,18 @@ def batches_of(obs: pd.DataFrame, key: str, *, fewest: int = 2) -> Groups:
     return batches
 
 
+def batch_codes(obs: pd.DataFrame, key: str | None) -> NDArray[np.integer[Any]]:
+    """Number the batches; without a key, all cells are one."""
+    return np.zeros(len(obs), np.int64) if key is None else batches_of(obs, key, fewest=1).codes
+
+
 def labels_of(obs: pd.DataFrame, key: str, also_unknown: Sequence[str] = ()) -> Groups:
     return _groups(column(obs, key), NO_LABEL.union(also_unknown))
 
 
-def pseudotime_of(obs: pd.DataFrame, key: str) -> NDArray[np.float64]:
+def numbers_of(obs: pd.DataFrame, key: str) -> NDArray[np.float64]:
     values = column(obs, key)
-    require(pd.api.types.is_numeric_dtype(values), f"The pseudotime {key!r} is not numeric.")
+    require(pd.api.types.is_numeric_dtype(values), f"The column {key!r} is not numeric.")
     return values.to_numpy(dtype=float, na_value=np.nan)
 
 
@@ -65,7 +70,7 @@ def expression_of(adata: AnnData, layer: str | None) -> Any:
     if layer is None:
         require(adata.X is not None, "The data has no X. Name a layer.")
         return finite(adata.X, "X")
-    require(layer in adata.layers, unknown_name("layer", layer, adata.layers))
+    require_choice("layer", layer, adata.layers)
     return finite(adata.layers[layer], f"Layer {layer!r}")
 
 

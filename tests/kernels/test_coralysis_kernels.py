@@ -4,11 +4,15 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import optimize, special, stats
+from scipy import special
+from sklearn.linear_model import LogisticRegression
 
 from scibflow.kernels.coralysis.sampling import balanced_sample, neighbour_sample, split_at_medians
 from scibflow.kernels.groups import contingency
-from scibflow.kernels.logistic import Classifier, Problem
+from scibflow.kernels.logistic.classifier import Classifier
+from scibflow.kernels.logistic.elastic_net import ElasticNetProblem
+from scibflow.kernels.logistic.ridge import RidgeProblem
+from scibflow.kernels.voting import majority
 
 
 @pytest.fixture(params=range(4))
@@ -50,28 +54,37 @@ def test_clusters_split_at_each_batchs_median(profiles):
     assert_array_equal(split_at_medians(clusters, confidence, batches), expected)
 
 
-@pytest.mark.parametrize("ridge", [0, 1])
-def test_the_solver_reaches_the_optimum_from_a_cold_and_a_warm_start(lognorm, ridge):
-    samples, labels = lognorm.X.toarray(), lognorm.obs["cell_type"].cat.codes.to_numpy(int)
-    classifier = Classifier(Problem(samples, 0.3, ridge), 4)
-    for rows in np.arange(0, 450, 2), np.arange(0, 450, 3):
+@pytest.mark.parametrize("penalty", ["l1", "elastic net", "l2"])
+@pytest.mark.parametrize("n_samples", [450, 240])
+def test_the_solver_reaches_scikit_learns_objective(lognorm, penalty, n_samples):
+    """To 0.2%, from a cold start and from a warm one."""
+    cells = np.random.default_rng(0).permutation(450)[:n_samples]
+    samples = lognorm.X.toarray()[cells]
+    labels = lognorm.obs["cell_type"].cat.codes.to_numpy(int)[cells]
+    l1, l2 = float(penalty != "l2"), float(penalty != "l1")
+    problem = ElasticNetProblem(samples, 0.3, l2) if l1 else RidgeProblem(samples, 0.3)
+    classifier = Classifier(problem, 4)
+    solver = "saga" if l1 and l2 else "liblinear"
+    options = {"solver": solver, "fit_intercept": False, "tol": 1e-5, "max_iter": 20_000}
+    oracle = LogisticRegression(
+        C=0.3 / (l1 + l2), l1_ratio=l1 / (l1 + l2), random_state=0, **options
+    )
+
+    for rows in np.arange(0, n_samples, 2), np.arange(0, n_samples, 3):
         weights = classifier.fit(rows, labels[rows])
+        coefficients = problem.coefficients(weights)
         design = np.column_stack([samples[rows], np.ones(len(rows))])
-        design *= np.where(labels[rows] == 1, 1, -1)[:, None]
+        signs = np.where(labels[rows] == 1, 1, -1)
+        both = np.vstack([coefficients[1], oracle.fit(design, signs).coef_])
+        loss = np.logaddexp(0, -signs * (both @ design.T)).sum(axis=1)
+        ours, theirs = (l1 * np.abs(both) + l2 * both**2 / 2).sum(axis=1) + 0.3 * loss
+        assert ours == pytest.approx(theirs, rel=2e-3)
 
-        def objective(parts, design=design):
-            """Of the positive and negative parts of the weights, in which it is smooth."""
-            w = parts[:301] - parts[301:]
-            value = parts.sum() + ridge * w @ w / 2 + 0.3 * np.logaddexp(0, -design @ w).sum()
-            slope = ridge * w - 0.3 * special.expit(-design @ w) @ design
-            return value, np.concatenate([1 + slope, 1 - slope])
-
-        best = optimize.minimize(
-            objective, np.zeros(602), jac=True, bounds=[(0, None)] * 602, tol=1e-14
-        )
-        reached = objective(np.concatenate([weights[1].clip(0), (-weights[1]).clip(0)]))[0]
-        assert reached == pytest.approx(best.fun, rel=1e-3)
-
-    sigmoids = stats.logistic.cdf(samples @ weights[:, :-1].T + weights[:, -1])
+    sigmoids = special.expit(samples @ coefficients[:, :-1].T + coefficients[:, -1])
     expected = sigmoids / sigmoids.sum(axis=1, keepdims=True)
     assert_allclose(classifier.probabilities(weights), expected, atol=1e-4)
+
+
+def test_a_tied_vote_goes_to_the_nearer_neighbour():
+    winners, shares = majority(np.array([[2, 0, 0, 2], [1, 0, 0, 2]]), 3)
+    assert (winners.tolist(), shares.tolist()) == ([2, 0], [0.5, 0.5])

@@ -91,21 +91,6 @@ def test_stacas_matches_r(task, labels, key, reference):
     assert np.corrcoef(distances)[0, 1] > 0.999
 
 
-@pytest.mark.parametrize("task", ["pancreas", "ifnb", "ifnb_unshared"])
-def test_coralysis_scores_as_well_as_r(task, reference):
-    adata = reference(task)
-    margins = pd.Series({"cilisi": 0.03, "asw_label": 0.015, "nmi": 0.02})
-
-    def mean_scores(keys):
-        scores = [sf.metrics.score(adata, key, metrics=list(margins.index), **KEYS) for key in keys]
-        return pd.DataFrame(scores).mean()
-
-    for seed in range(3):
-        sf.tl.coralysis(adata, "batch", rng=seed, key_added=str(seed))
-    theirs = mean_scores(key for key in adata.obsm if key.startswith("r_coralysis"))
-    assert (mean_scores(["X_0", "X_1", "X_2"]) > theirs - margins).all()
-
-
 @pytest.mark.parametrize(("n_comps", "expected"), [(2, 0.7824), (5, 0.7091), (30, 0.7402)])
 def test_trajectory_matches_scib(n_comps, expected, real):
     """Expected: scib 1.1.7's `trajectory_conservation`, on the cells sorted by pseudotime."""

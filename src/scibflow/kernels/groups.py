@@ -15,9 +15,9 @@ def members(codes: Ints) -> list[Ints]:
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
 
-def contingency(first: Ints, second: Ints) -> Ints:
+def contingency(first: Ints, second: Ints, shape: tuple[int, ...] | None = None) -> Ints:
     """Count the cells in each pair of groups."""
-    rows, columns = int(first.max()) + 1, int(second.max()) + 1
+    rows, columns = shape or (int(first.max()) + 1, int(second.max()) + 1)
     return np.bincount(first * columns + second, minlength=rows * columns).reshape(rows, columns)
 
 

@@ -12,6 +12,9 @@ from typing import TypeVar
 import numba
 import scipy.linalg  # noqa: F401  (loads the BLAS that Numba calls, so that it can be limited)
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+QUIET_SECONDS = 3
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,16 +34,24 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
             yield
         finally:
             _pool.reset(token)
+            pool.shutdown(cancel_futures=True)  # an interrupt need not wait for the queue
 
 
-def thread_imap(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield the results in the order of the items."""
+def thread_imap(
+    function: Callable[[Item], Result], items: Iterable[Item], progress: str | None = None
+) -> Iterator[Result]:
+    """Yield the results in the order of the items; if that takes long, show it as `progress`."""
     pool, items = _pool.get(), list(items)
-    return pool.map(function, items) if pool and len(items) > 1 else map(function, items)
+    results = pool.map(function, items) if pool and len(items) > 1 else map(function, items)
+    if progress is None:
+        return results
+    return iter(tqdm(results, progress, len(items), mininterval=1, delay=QUIET_SECONDS))
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    return list(thread_imap(function, items))
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], progress: str | None = None
+) -> list[Result]:
+    return list(thread_imap(function, items, progress))
 
 
 def blocks(length: int, size: int) -> list[slice]:

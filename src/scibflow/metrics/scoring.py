@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from scibflow.catalog import METRICS
-from scibflow.errors import require, unknown_name
+from scibflow.errors import require_choice
 from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.threads import use_threads
 from scibflow.metrics import batch, bio
@@ -26,8 +26,8 @@ from scibflow.slots import (
     finite,
     labels_of,
     log_expression_of,
+    numbers_of,
     order_by_name,
-    pseudotime_of,
 )
 
 
@@ -69,12 +69,12 @@ def score(
     """
     names = [metrics] if isinstance(metrics, str) else list(METRICS if metrics is None else metrics)
     for name in names:
-        require(name in METRICS, unknown_name("metric", name, METRICS))
+        require_choice("metric", name, METRICS)
     slots = [*adata.obsm, *adata.layers]
-    require(key in slots, unknown_name("embedding or layer", key, slots))
+    require_choice("embedding or layer", key, slots)
     batches = batches_of(adata.obs, batch_key).codes
     labels = labels_of(adata.obs, label_key).codes
-    pseudotime = None if pseudotime_key is None else pseudotime_of(adata.obs, pseudotime_key)
+    pseudotime = None if pseudotime_key is None else numbers_of(adata.obs, pseudotime_key)
 
     values, reasons = {}, {}
     with use_threads(n_jobs):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator, model_validator
 
 from scibflow.catalog import PANELS
-from scibflow.errors import require, unknown_name
+from scibflow.errors import require, require_choice
 from scibflow.pipeline.schema import ListOf, Schema, as_list
 
 Features = Literal["hvg", "full"]
@@ -95,7 +95,7 @@ class Config(Schema):
     @field_validator("panel")
     @classmethod
     def _known_panel(cls, panel: str) -> str:
-        require(panel in PANELS, unknown_name("panel", panel, PANELS))
+        require_choice("panel", panel, PANELS)
         return panel
 
     @field_validator("outdir")

@@ -16,7 +16,7 @@ from pydantic import (
     ValidationError,
 )
 
-from scibflow.errors import InputError, require, unknown_name
+from scibflow.errors import InputError, require, require_choice
 from scibflow.pipeline.schema import ListOf, Schema, parse
 
 MANIFEST, SCRIPT = "method.yaml", "method.py"
@@ -83,7 +83,7 @@ class Method:
     def parameters(self, changes: dict[str, Any]) -> dict[str, Any]:
         defaults = self.manifest.parameters
         for key in changes:
-            require(key in defaults, unknown_name(f"{self.name} parameter", key, defaults))
+            require_choice(f"{self.name} parameter", key, defaults)
         return defaults | {key: self._like_default(key, value) for key, value in changes.items()}
 
     def _like_default(self, key: str, value: Any) -> Any:

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 from anndata.io import sparse_dataset
 
-from scibflow.errors import InputError, require, unknown_name
+from scibflow.errors import InputError, require, require_choice
 from scibflow.pipeline.config import Dataset
 from scibflow.slots import LARGEST_LOG_VALUE
 
@@ -28,7 +28,7 @@ def choose_matrices(h5: h5py.File, dataset: Dataset) -> tuple[str, str, str | No
         if setting == "none":
             return None
         if setting != "auto":
-            require(setting in places, unknown_name("matrix or layer", setting, places))
+            require_choice("matrix or layer", setting, places)
             kind = kind_of(places[setting])
             require(kind in kinds | if_named, f"{setting} holds {kind}, not what the config says.")
             return places[setting]

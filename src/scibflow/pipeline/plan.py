@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
-from scibflow.errors import InputError, require, unknown_name
+from scibflow.errors import InputError, require, require_choice
 from scibflow.pipeline import store
 from scibflow.pipeline.config import Config, Dataset, MethodEntry
 from scibflow.pipeline.manifest import Method, method_folders
@@ -104,7 +104,7 @@ def _with_baseline(entries: list[MethodEntry]) -> list[MethodEntry]:
 
 
 def _choose(entry: MethodEntry, folders: dict[str, Path]) -> _Choice:
-    require(entry.method in folders, unknown_name("method", entry.method, folders))
+    require_choice("method", entry.method, folders)
     method = Method.read(folders[entry.method])
     versions = method.versions()
     files = [

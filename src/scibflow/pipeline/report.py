@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from scibflow import pl, ranking
 from scibflow.catalog import FAILED, OK, PANELS
+from scibflow.files import replacing
 from scibflow.pipeline import store
 from scibflow.pipeline.plan import Plan
 from scibflow.pipeline.tables import collect, write_table
@@ -34,7 +35,7 @@ def write_report(plan: Plan) -> str:
 
     def save(figure: Figure, kind: str, dataset: str | None = None) -> None:
         for suffix in ".png", ".pdf":
-            with store.replacing(layout.figure(kind, dataset).with_suffix(suffix)) as partial:
+            with replacing(layout.figure(kind, dataset).with_suffix(suffix)) as partial:
                 pl.save(figure, partial)
 
     for dataset in config.datasets:

@@ -14,7 +14,7 @@ from scibflow.metrics.expression import batch_variance, cell_cycle_effect, varia
 from scibflow.metrics.scoring import compute, leiden_seed
 from scibflow.pipeline.records import Run
 from scibflow.pipeline.task import feature_set
-from scibflow.slots import batches_of, labels_of, order_by_name, pseudotime_of
+from scibflow.slots import batches_of, labels_of, numbers_of, order_by_name
 
 
 def describe_before(task: AnnData, threads: int) -> AnnData:
@@ -39,7 +39,7 @@ def score_run(output: AnnData, before: AnnData, run: Run, threads: int) -> dict[
     """Return the run's `scores`, a record per output and metric, and its `usage`."""
     obs, records = before.obs, []
     batches, labels = batches_of(obs, "batch").codes, labels_of(obs, "label").codes
-    pseudotime = pseudotime_of(obs, "pseudotime") if "pseudotime" in obs else None
+    pseudotime = numbers_of(obs, "pseudotime") if "pseudotime" in obs else None
     known = Before(
         before.uns["batch_variance"],
         before.obsm.get("cell_cycle_scores"),

@@ -15,7 +15,7 @@ from scibflow.errors import InputError, require, unknown_name
 from scibflow.pipeline.config import Dataset
 from scibflow.pipeline.matrices import COUNTS, choose_matrices, stored_values
 from scibflow.pipeline.records import Facts
-from scibflow.slots import batches_of, labels_of, pseudotime_of
+from scibflow.slots import batches_of, labels_of, numbers_of
 
 MOST_GROUPS = 10_000
 
@@ -40,7 +40,7 @@ def load(dataset: Dataset, file: Path | None, facts: Facts) -> AnnData:
     """Return the source matrix in `X`, and any other matrix of counts in `layers["counts"]`."""
     if dataset.simulate:
         size = dataset.simulate.model_dump()
-        return simulate(rng=size.pop("seed"), **size)
+        return simulate(rng=size.pop("seed"), **size, n_jobs=1)
     with _opened(file) as h5:
         obs, genes = read_elem(h5["obs"]), _genes(h5, facts.source)
         obs.index = _unique(obs.index)
@@ -93,7 +93,7 @@ def _check_obs(obs: pd.DataFrame, dataset: Dataset) -> tuple[int, int, int]:
             f"the limit is {most}. Does it hold barcodes or measurements?",
         )
     if dataset.pseudotime_key:
-        pseudotime_of(obs, dataset.pseudotime_key)
+        numbers_of(obs, dataset.pseudotime_key)
     return len(batches.names), len(labels.names), int((labels.codes < 0).sum())
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from scibflow.catalog import FAILED, METRICS, NOT_APPLICABLE, OK
+from scibflow.files import replacing
 from scibflow.pipeline import store
 from scibflow.pipeline.jobs import cause_of_failure
 from scibflow.pipeline.plan import Plan
@@ -49,7 +50,7 @@ def collect(plan: Plan) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     inert = table.map(lambda cell: FORMULA.sub("'", cell) if isinstance(cell, str) else cell)
-    with store.replacing(path) as partial:
+    with replacing(path) as partial:
         inert.astype(table.select_dtypes("number").dtypes).to_csv(partial, sep="\t", index=False)
 
 

@@ -12,7 +12,7 @@ from scibflow.kernels.matrix import as_csr
 from scibflow.pipeline import sources
 from scibflow.pipeline.matrices import LOG
 from scibflow.pipeline.records import Task
-from scibflow.slots import batches_of, finite, labels_of, pseudotime_of
+from scibflow.slots import batches_of, finite, labels_of, numbers_of
 
 
 def prepare(task: Task) -> tuple[AnnData, list[str]]:
@@ -36,7 +36,7 @@ def prepare(task: Task) -> tuple[AnnData, list[str]]:
     obs["batch"] = batches_of(source_obs, dataset.batch_key).categorical()
     obs["label"] = labels_of(source_obs, dataset.label_key).categorical()
     if dataset.pseudotime_key:
-        obs["pseudotime"] = pseudotime_of(source_obs, dataset.pseudotime_key)
+        obs["pseudotime"] = numbers_of(source_obs, dataset.pseudotime_key)
     adata = AnnData(kept(values), obs=obs, var=pd.DataFrame(index=given.var_names[genes]))
 
     if "counts" in given.layers:

@@ -1,7 +1,6 @@
-"""Figures of scores and rankings. Each function returns a matplotlib Figure."""
+"""Figures. Each function returns a matplotlib Figure, which `save` writes."""
 
-from scibflow.pl._scatter import batch_vs_bio
-from scibflow.pl._style import save
-from scibflow.pl._summary import across_datasets, summary
+import lazy_loader
 
-__all__ = ["across_datasets", "batch_vs_bio", "save", "summary"]
+# Every job is a new process, so each pays only for the parts that it uses: see __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from scibflow.catalog import OK
 from scibflow.pl._style import (
     COLOURS,
     FAINT,
+    Figure,
     label_note,
     method_names,
     one_dataset,

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from functools import wraps
+from io import BytesIO
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 import pandas as pd
-from matplotlib import rc_context
-from matplotlib.figure import Figure
+from matplotlib import figure, rc_context
 
-from scibflow.errors import require, unknown_name
+from scibflow.errors import require_choice
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -21,6 +21,15 @@ COLOURS = [
     "#999933", "#44aa99", "#000000", "#aa4499",
 ]  # fmt: skip
 LONGEST_NAME = 48
+
+
+class Figure(figure.Figure):
+    """Shows itself in a notebook, whether or not pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        image = BytesIO()
+        self.savefig(image, format="png", bbox_inches="tight")
+        return image.getvalue()
 
 
 def styled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -43,14 +52,14 @@ def styled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 
 
 @styled
-def save(figure: Figure, path: str | Path) -> None:
+def save(drawing: figure.Figure, path: str | Path) -> None:
     """Write a figure in the format that the path's ending names."""
-    figure.savefig(path, dpi=170, bbox_inches="tight", pad_inches=0.15)
+    drawing.savefig(path, dpi=170, bbox_inches="tight", pad_inches=0.15)
 
 
 def one_dataset(scores: pd.DataFrame, dataset: str) -> pd.DataFrame:
     names = scores["dataset"].unique()
-    require(dataset in names, unknown_name("dataset", dataset, names))
+    require_choice("dataset", dataset, names)
     return scores[scores["dataset"] == dataset]
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from scibflow.catalog import FAILED, METRICS, OK, PANELS
-from scibflow.pl._style import FAINT, label_note, method_names, one_dataset, shorten, styled
+from scibflow.pl._style import FAINT, Figure, label_note, method_names, one_dataset, shorten, styled
 from scibflow.pl._table import Table
 from scibflow.ranking import VARIANT, Rules, rank, scale
 

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Circle, Rectangle
 from matplotlib.textpath import text_to_path
 
-from scibflow.pl._style import ALARM, FAINT, INK, STRIPE
+from scibflow.pl._style import ALARM, FAINT, INK, STRIPE, Figure
 
 ROW, PAD = 0.34, 0.08
 BAR_WIDTH, CIRCLE_WIDTH = 0.95, 0.38

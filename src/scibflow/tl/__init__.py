@@ -1,6 +1,6 @@
-"""Integration methods."""
+"""Integration methods, and what can be done with their results."""
 
-from scibflow.tl._coralysis import coralysis
-from scibflow.tl._stacas import stacas
+import lazy_loader
 
-__all__ = ["coralysis", "stacas"]
+# Every job is a new process, so each pays only for the parts that it uses: see __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

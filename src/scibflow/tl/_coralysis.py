@@ -2,15 +2,18 @@
 
 import warnings
 from dataclasses import asdict
+from typing import Literal
 
 import numpy as np
 from anndata import AnnData
 
-from scibflow.errors import require
-from scibflow.kernels.coralysis.integration import Settings, integrate
+from scibflow.coralysis_fit import Fit
+from scibflow.errors import require, require_choice
+from scibflow.kernels.coralysis.embedding import Models, embed
+from scibflow.kernels.coralysis.training import Settings, train
 from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.threads import use_threads
-from scibflow.slots import Seed, batches_of, log_expression_of
+from scibflow.slots import Seed, batch_codes, log_expression_of
 from scibflow.tl._checks import require_counts, require_positive, require_shares
 
 
@@ -21,14 +24,17 @@ def coralysis(
     n_comps: int = 50,
     n_clusters: int = 16,
     n_runs: int = 50,
+    penalty: Literal["l1", "l2"] = "l1",
     cost: float = 0.3,
     ridge: float = 1.0,
     sample_fraction: float = 0.3,
     neighbor_fraction: float = 0.3,
+    n_neighbors: int | None = None,
     max_retries: int = 5,
     max_epochs: int = 200,
     ari_cutoff: float = 0.3,
     free_k: bool = True,
+    split: Literal["median", "random"] = "median",
     n_groups: int = 500,
     n_hvgs: int = 2000,
     n_pcs: int = 30,
@@ -51,16 +57,22 @@ def coralysis(
         Size of the embedding.
     n_clusters, n_runs
         Clusters in the last round (a power of two), and independent runs.
+    penalty
+        "l1" gives sparse models; "l2" is slower, and uses every feature.
     cost, ridge
-        Weight of the loss (the paper's C) and of the ridge, against an L1 penalty of 1.
+        Weight of the loss (the paper's C), and of the ridge that is added to the L1 penalty.
     sample_fraction, neighbor_fraction
         Share of the profiles in a round's first training sample, and in the later ones.
+    n_neighbors
+        A fixed number of profiles per pair of batches, in place of `neighbor_fraction`.
     max_retries, max_epochs
         Rejected epochs in a row, and accepted epochs, that end a round.
     ari_cutoff
         A round that ends at or below this score starts again.
     free_k
         Let empty clusters drop out.
+    split
+        Between rounds, halve each cluster in each batch at its median probability, or at random.
     n_groups, n_hvgs, n_pcs
         Training profiles per batch, and the HVGs and PCs by which cells are grouped into them.
     scale
@@ -73,11 +85,13 @@ def coralysis(
     `obsm["X_" + key_added]`
         The embedding.
     `uns[key_added]`
-        `params`, and per run and round the `score`, the `attempts` and whether it `settled`.
+        `params`; `rounds`, a table of every run's rounds; and the models, which the other
+        `coralysis_` functions read.
     """
     require_counts(
         n_comps=n_comps, n_clusters=n_clusters, n_runs=n_runs, max_retries=max_retries,
         max_epochs=max_epochs, n_groups=n_groups, n_hvgs=n_hvgs, n_pcs=n_pcs,
+        n_neighbors=1 if n_neighbors is None else n_neighbors,
     )  # fmt: skip
     fractions = {"sample_fraction": sample_fraction, "neighbor_fraction": neighbor_fraction}
     require_shares(ari_cutoff=ari_cutoff, **fractions)
@@ -87,30 +101,29 @@ def coralysis(
         n_clusters > 1 and int(n_clusters).bit_count() == 1,
         f"`n_clusters` must be a power of two, such as 8 or 16, not {n_clusters!r}.",
     )
+    require_choice("penalty", penalty, ["l1", "l2"])
+    require_choice("split", split, ["median", "random"])
     settings = Settings(
-        int(n_clusters), sample_fraction, neighbor_fraction, max_retries, max_epochs, ari_cutoff,
-        free_k, n_runs, cost, ridge, n_groups, n_hvgs, n_pcs, n_comps, scale,
+        int(n_clusters), sample_fraction, neighbor_fraction, n_neighbors, max_retries, max_epochs,
+        ari_cutoff, free_k, split, n_runs, penalty, cost, ridge, n_groups, n_hvgs, n_pcs, scale,
     )  # fmt: skip
     matrix = Matrix.of(log_expression_of(adata, layer))
-    batches = np.zeros(adata.n_obs, np.int64)
-    if batch_key is not None:
-        batches = batches_of(adata.obs, batch_key, fewest=1).codes
+    batches = batch_codes(adata.obs, batch_key)
 
     with use_threads(n_jobs):
-        embedding, runs = integrate(matrix, batches, settings, np.random.default_rng(rng))
+        runs = train(matrix, batches, settings, np.random.default_rng(rng))
+        last = Models.of([rounds[-1].weights for rounds in runs])
+        embedding, rotation = embed(matrix.scaled(batches) if scale else matrix, last, n_comps)
 
-    record = {
-        field: np.array([[getattr(round_, field) for round_ in rounds] for rounds in runs])
-        for field in ("score", "attempts", "settled")
-    }
-    if unsettled := np.count_nonzero(~record["settled"]):
+    params = asdict(settings) | {"n_comps": n_comps, "batch_key": batch_key, "layer": layer}
+    fit = Fit.of(runs, rotation, adata.var_names, params)
+    if unsettled := np.count_nonzero(~fit.rounds["settled"]):
         warnings.warn(
-            f"{unsettled} of {record['settled'].size} Coralysis rounds did not settle, and kept "
-            f"their best attempt. The data may hold fewer than {n_clusters} separable states.",
+            f"{unsettled} of {len(fit.rounds)} Coralysis rounds did not settle, and kept their "
+            f"best attempt. The data may hold fewer than {n_clusters} separable states.",
             stacklevel=2,
         )
     adata = adata.copy() if copy else adata
     adata.obsm[f"X_{key_added}"] = embedding
-    params = asdict(settings) | {"batch_key": batch_key, "layer": layer}
-    adata.uns[key_added] = {"params": params, **record}
+    adata.uns[key_added] = fit.as_slot()
     return adata if copy else None

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from scibflow.errors import require, unknown_name
+from scibflow.errors import require_choice
 from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.stacas.integration import Settings, integrate
 from scibflow.kernels.threads import use_threads
@@ -91,7 +91,7 @@ def stacas(
     )  # fmt: skip
     require_shares(alpha=alpha, anchor_coverage=anchor_coverage, label_confidence=label_confidence)
     require_positive(correction_scale=correction_scale)
-    require(linkage in get_args(Linkage), unknown_name("linkage", linkage, get_args(Linkage)))
+    require_choice("linkage", linkage, get_args(Linkage))
     settings = Settings(
         n_comps, k_anchor, k_score, k_weight, alpha, anchor_coverage, correction_scale,
         label_confidence, linkage, max_seed_batches,

@@ -1,41 +1,92 @@
-"""The embedding: a PCA of every run's cluster probabilities, a block of cells at a time."""
+"""Applying the models to cells, a block at a time, and the PCA of their probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from scibflow.kernels.compiled import Floats
-from scibflow.kernels.logistic import class_probabilities
+from scibflow.kernels.compiled import Floats, Ints
+from scibflow.kernels.logistic.classifier import sigmoid
 from scibflow.kernels.matrix import Matrix, inverse_deviation
 from scibflow.kernels.pca import leading_eigenvectors
 from scibflow.kernels.threads import blocks, thread_imap
 
 CELLS_PER_BLOCK = 1024
+# A table of probabilities up to this size is kept between the two passes of the PCA.
+KEPT_ENTRIES = 50_000_000
+
+Result = TypeVar("Result")
 
 
-def embed(matrix: Matrix, models: Sequence[Floats], n_comps: int) -> Floats:
-    """Embed the cells by one model from each run."""
-    weights = np.vstack(models)
-    coefficients, intercepts = np.ascontiguousarray(weights[:, :-1].T), weights[:, -1]
-    bounds = np.cumsum([len(model) for model in models])[:-1]
-    n_cells, cell_blocks = matrix.shape[0], blocks(matrix.shape[0], CELLS_PER_BLOCK)
+class Models(NamedTuple):
+    """Several classifiers: `sizes` rows of `weights` for each, with the intercept last."""
 
-    def probabilities(cells: slice) -> Floats:
-        margins = matrix.rows(cells).dot(coefficients) + intercepts
-        return np.hstack([class_probabilities(run) for run in np.split(margins, bounds, axis=1)])
+    weights: Floats
+    sizes: Ints
 
-    def products(cells: slice) -> tuple[Floats, Floats]:
-        table = probabilities(cells)
-        return table.sum(axis=0), table.T @ table
+    @classmethod
+    def of(cls, classifiers: Sequence[Floats]) -> "Models":
+        return cls(np.vstack(classifiers), np.array([len(weights) for weights in classifiers]))
 
-    mean, covariance = np.zeros(len(weights)), np.zeros((len(weights), len(weights)))
-    for sums, squares in thread_imap(products, cell_blocks):
-        mean += sums / n_cells
-        covariance += squares / n_cells
-    covariance = (covariance - np.outer(mean, mean)) * n_cells / (n_cells - 1)
+    @property
+    def starts(self) -> Ints:
+        return np.cumsum(self.sizes) - self.sizes
+
+    def apply(self, matrix: Matrix, use: Callable[[Floats], Result]) -> Iterator[Result]:
+        """Pass each block of cells' probabilities, all classifiers side by side, to `use`."""
+        coefficients = np.ascontiguousarray(self.weights[:, :-1].T)
+
+        def of_block(cells: slice) -> Result:
+            table = sigmoid(matrix.rows(cells).dot(coefficients) + self.weights[:, -1])
+            table /= np.add.reduceat(table, self.starts, axis=1).repeat(self.sizes, axis=1)
+            return use(table)
+
+        cell_blocks = blocks(matrix.shape[0], CELLS_PER_BLOCK)
+        return thread_imap(of_block, cell_blocks, progress="Cell probabilities")
+
+    def highest(self, table: Floats) -> Floats:
+        """Return each classifier's highest probability."""
+        return np.maximum.reduceat(table, self.starts, axis=1)
+
+    def calls(self, table: Floats) -> Ints:
+        """Return each classifier's likeliest cluster."""
+        parts = np.split(table, self.starts[1:], axis=1)
+        return np.column_stack([part.argmax(axis=1) for part in parts])
+
+
+class Rotation(NamedTuple):
+    """From probabilities to the embedding; `axes` includes the columns' scales."""
+
+    mean: Floats
+    axes: Floats
+
+    def project(self, table: Floats) -> Floats:
+        return (table - self.mean) @ self.axes
+
+
+def embed(matrix: Matrix, models: Models, n_comps: int) -> tuple[Floats, Rotation]:
+    """Return the PCs of the z-scored probabilities, and the way to them."""
+    n_cells, n_columns = matrix.shape[0], len(models.weights)
+    keep = n_cells * n_columns <= KEPT_ENTRIES
+
+    def summarise(table: Floats) -> tuple[Floats, Floats, int, Floats | None]:
+        mean = table.mean(axis=0, dtype=np.float64)
+        centred = table - mean.astype(np.float32)
+        return mean, centred.T @ centred, len(table), table if keep else None
+
+    scatter, means, sizes, tables = np.zeros((n_columns, n_columns)), [], [], []
+    for block_mean, block_scatter, size, table in models.apply(matrix, summarise):
+        scatter += block_scatter
+        means.append(block_mean)
+        sizes.append(size)
+        tables += [] if table is None else [table]
+    mean = np.average(means, axis=0, weights=sizes)
+    between = (np.array(means) - mean) * np.sqrt(sizes)[:, None]
+    covariance = (scatter + between.T @ between) / (n_cells - 1)
+
     factor = inverse_deviation(mean, covariance.diagonal())
     correlation = covariance * np.outer(factor, factor)
-    count = min(n_comps, len(weights), n_cells - 1)
-    rotation = factor[:, None] * leading_eigenvectors(correlation.dot, len(weights), count)
-    scores = thread_imap(lambda cells: (probabilities(cells) - mean) @ rotation, cell_blocks)
-    return np.vstack([block.astype(np.float32) for block in scores])
+    axes = leading_eigenvectors(correlation.dot, n_columns, min(n_comps, n_columns, n_cells - 1))
+    rotation = Rotation(mean.astype(np.float32), (factor[:, None] * axes).astype(np.float32))
+    scores = map(rotation.project, tables) if keep else models.apply(matrix, rotation.project)
+    return np.vstack(list(scores)), rotation

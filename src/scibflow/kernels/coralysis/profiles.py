@@ -28,7 +28,7 @@ def training_profiles(
         return batch.moments(kmeans(scores, n_groups, batch_rng))[0].astype(np.float32)
 
     cells = members(batches)
-    parts = thread_map(profiles_of, zip(cells, rng.spawn(len(cells)), strict=True))
+    parts = thread_map(profiles_of, zip(cells, rng.spawn(len(cells)), strict=True), "Profiles")
     return np.vstack(parts), np.repeat(np.arange(len(parts)), [len(part) for part in parts])
 
 

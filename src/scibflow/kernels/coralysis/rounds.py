@@ -8,7 +8,7 @@ import numpy as np
 from scibflow.kernels.compiled import Floats, Ints
 from scibflow.kernels.coralysis.sampling import balanced_sample, neighbour_sample, split_at_medians
 from scibflow.kernels.groups import adjusted_rand_index, contingency
-from scibflow.kernels.logistic import Classifier, Problem
+from scibflow.kernels.logistic.classifier import Classifier, Problem
 
 MOST_ATTEMPTS = 10
 FEWEST_FREE_CLUSTERS = 4
@@ -19,10 +19,12 @@ class Schedule:
     n_clusters: int
     sample_fraction: float
     neighbor_fraction: float
+    n_neighbors: int | None
     max_retries: int
     max_epochs: int
     ari_cutoff: float
     free_k: bool
+    split: str
 
 
 class Round(NamedTuple):
@@ -51,8 +53,10 @@ def divisive_run(
         while len(attempts) < MOST_ATTEMPTS and not (attempts and attempts[-1][0]):
             attempts.append(_attempt(classifier, clusters, batches, schedule, rng))
         settled, score, projection = max(attempts, key=lambda attempt: attempt[:2])
-        rounds.append(Round(projection.weights, score, len(attempts), settled))
-        clusters = split_at_medians(projection.clusters, projection.confidence, batches)
+        weights = problem.coefficients(projection.weights)
+        rounds.append(Round(weights, score, len(attempts), settled))
+        order = rng.random(len(clusters)) if schedule.split == "random" else projection.confidence
+        clusters = split_at_medians(projection.clusters, order, batches)
     return rounds
 
 
@@ -69,8 +73,8 @@ def _attempt(
     score, retries, epochs = 0.0, 0, 0
     while retries < schedule.max_retries and epochs < schedule.max_epochs:
         if accepted and latest and batches.any():
-            fraction = schedule.neighbor_fraction
-            rows = neighbour_sample(latest.clusters, latest.confidence, batches, fraction)
+            size = schedule.neighbor_fraction, schedule.n_neighbors
+            rows = neighbour_sample(latest.clusters, latest.confidence, batches, *size)
         else:
             rows = balanced_sample(clusters, batches, schedule.sample_fraction, rng)
         if not len(rows):  # no cluster spans two batches

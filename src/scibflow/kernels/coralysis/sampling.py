@@ -23,10 +23,14 @@ def balanced_sample(
     return np.sort(shuffled[np.cumsum(sizes)[group] - size + place])
 
 
-def neighbour_sample(clusters: Ints, confidence: Floats, batches: Ints, fraction: float) -> Ints:
+def neighbour_sample(
+    clusters: Ints, confidence: Floats, batches: Ints, fraction: float, count: int | None = None
+) -> Ints:
     """Choose, in each cluster, the profiles about as sure of it as other batches' surest."""
     sizes = contingency(clusters, batches)
     counts = np.ceil(fraction * sizes.sum(axis=1) / sizes.shape[1]).astype(np.int64)
+    if count is not None:
+        counts[:] = count
     order = _order_within(clusters * sizes.shape[1] + batches, confidence)
     ends = np.cumsum(sizes).reshape(sizes.shape)
     return np.sort(order[_near_the_surest(confidence[order], ends - sizes, ends, counts)])

@@ -35,9 +35,8 @@ def rejection_rate(graph: sparse.csr_array, batches: Ints) -> float:
         return 1.0
 
     tested = np.column_stack([batches[neighbors[:, :-1]], batches])
-    observed = np.zeros((len(tested), len(shares)))
-    table = contingency(np.repeat(np.arange(len(tested)), k), tested.ravel())
-    observed[:, : table.shape[1]] = table
+    rows = np.repeat(np.arange(len(tested)), k)
+    observed = contingency(rows, tested.ravel(), (len(tested), len(shares)))
     statistic = ((observed - k * shares) ** 2 / (k * shares)).sum(axis=1)
     return float(np.mean(statistic > chdtri(len(shares) - 1, SIGNIFICANCE)))
 

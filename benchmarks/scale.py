@@ -1,0 +1,56 @@
+"""Time large simulated jobs on two threads, with the memory that each needs above its input.
+
+python benchmarks/scale.py [NAME ...]
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+
+from anndata import AnnData
+from measure import THREADS, in_new_process, row, seconds_and_extra_mb
+
+import scibflow as sf
+
+Work = Callable[[], object]
+
+
+def cells(n_cells: int, n_genes: int, n_batches: int) -> AnnData:
+    adata = sf.datasets.simulate(
+        n_cells, n_genes, n_batches=n_batches, n_types=12, depth=n_genes / 4
+    )
+    sf.pp.normalize(adata)
+    del adata.layers["counts"]
+    return adata
+
+
+def coralysis(n_cells: int, n_batches: int, n_runs: int = 50) -> Work:
+    adata = cells(n_cells, 2000, n_batches)
+    return partial(sf.tl.coralysis, adata, "batch", n_runs=n_runs, n_jobs=THREADS)
+
+
+def coralysis_mapping() -> Work:
+    adata = cells(110_000, 2000, 11)
+    known = adata[adata.obs["batch"] == "batch_1"].copy()
+    sf.tl.coralysis(known)
+    reference = sf.tl.CoralysisReference.from_adata(known, "cell_type")
+    return partial(reference.map, adata[adata.obs["batch"] != "batch_1"].copy(), n_jobs=THREADS)
+
+
+CASES: dict[str, Callable[[], Work]] = {
+    "coralysis_100k_cells": partial(coralysis, 100_000, 20),
+    "coralysis_1m_cells": partial(coralysis, 1_000_000, 20),
+    "coralysis_2_runs_20_batches": partial(coralysis, 40_000, 20, 2),
+    "coralysis_2_runs_200_batches": partial(coralysis, 400_000, 200, 2),
+    "coralysis_map_100k_cells": coralysis_mapping,
+}
+
+
+def measure(name: str) -> tuple[float, float]:
+    return seconds_and_extra_mb(CASES[name]())
+
+
+if __name__ == "__main__":
+    print("| Case | Seconds | MB above the input |\n|---|---|---|")
+    for name in sys.argv[1:] or CASES:
+        row(name, *in_new_process(measure, name))
