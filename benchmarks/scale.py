@@ -37,12 +37,26 @@ def coralysis_mapping() -> Work:
     return partial(reference.map, adata[adata.obs["batch"] != "batch_1"].copy(), n_jobs=THREADS)
 
 
+def stacas_atlas() -> Work:
+    adata = cells(11_021 + 553_077, 800, 270)
+    atlas, new = adata[:11_021].copy(), adata[11_021:].copy()
+    sf.tl.stacas(atlas, "batch", features="all", n_comps=50, keep_expression=True)
+    return partial(sf.tl.stacas_add, atlas, new, "batch", n_jobs=THREADS)
+
+
+def stacas_two_batches(n_cells: int) -> Work:
+    return partial(sf.tl.stacas, cells(n_cells, 1000, 2), "batch", features="all", n_jobs=THREADS)
+
+
 CASES: dict[str, Callable[[], Work]] = {
     "coralysis_100k_cells": partial(coralysis, 100_000, 20),
     "coralysis_1m_cells": partial(coralysis, 1_000_000, 20),
     "coralysis_2_runs_20_batches": partial(coralysis, 40_000, 20, 2),
     "coralysis_2_runs_200_batches": partial(coralysis, 400_000, 200, 2),
     "coralysis_map_100k_cells": coralysis_mapping,
+    "stacas_265_samples": stacas_atlas,
+    "stacas_2x25k_cells": partial(stacas_two_batches, 50_000),
+    "stacas_2x250k_cells": partial(stacas_two_batches, 500_000),
 }
 
 

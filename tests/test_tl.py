@@ -58,12 +58,14 @@ def test_what_is_stored_survives_h5ad(name, lognorm, tmp_path):
 
 
 @each_method
-@pytest.mark.parametrize("case", ["3 cells", "20 cells", "9 features", "identical", "12 batches"])
+@pytest.mark.parametrize(
+    "case", ["3 cells", "20 cells", "9 features", "100 features", "identical", "12 batches"]
+)
 def test_every_cell_comes_back_finite(name, case, lognorm):
     if case.endswith("cells"):
         lognorm = lognorm[: 300 + int(case.split()[0])].copy()
-    elif case == "9 features":
-        lognorm = lognorm[:, :9].copy()
+    elif case.endswith("features"):
+        lognorm = lognorm[:, : int(case.split()[0])].copy()
     elif case == "identical":
         lognorm.X = lognorm.X[np.zeros(450, int)]
     else:
@@ -88,35 +90,3 @@ def test_bad_input_is_named(name, counts, lognorm):
 
 def test_coralysis_follows_its_seed(lognorm):
     assert not np.allclose(embed("coralysis", lognorm, rng=1), embed("coralysis", lognorm, rng=2))
-
-
-def test_unknown_labels_give_the_unsupervised_result(lognorm):
-    lognorm.obs["label"] = np.resize(["unknown", "multi", None], 450)
-    assert_array_equal(embed("stacas", lognorm, label_key="label"), embed("stacas", lognorm))
-
-
-def test_anchors_across_labels_are_dropped(lognorm):
-    lognorm.obs["label"] = labels = np.arange(450) % 2
-    sf.tl.stacas(lognorm, "batch", label_key="label", features="all")
-    anchors = lognorm.uns["stacas"]["anchors"]
-    assert_array_equal(anchors["kept"], labels[anchors["cell_a"]] == labels[anchors["cell_b"]])
-
-
-def test_disjoint_labels_leave_the_batches_uncorrected_and_say_so(lognorm):
-    with pytest.warns(UserWarning, match="uncorrected"):
-        sf.tl.stacas(lognorm, "batch", label_key="batch", features="all")
-    assert len(lognorm.uns["stacas"]["uncorrected"]) == 2
-    assert np.isfinite(lognorm.obsm["X_stacas"]).all()
-
-
-def test_stacas_chooses_genes_off_the_block_list(lognorm):
-    def chosen(**options):
-        sf.tl.stacas(lognorm, "batch", features=40, **options)
-        return list(lognorm.uns["stacas"]["features"])
-
-    first = chosen()
-    assert len(first) == 40
-    renamed = dict(zip(first, ["MT-CO1", "Rpl13a", "MKI67", "RPS6KA1"], strict=False))
-    lognorm.var_names = [renamed.get(name, name) for name in lognorm.var_names]
-    assert set(chosen()) & set(renamed.values()) == {"RPS6KA1"}
-    assert set(chosen(block_list=["RPS6KA1"])) >= {"MT-CO1", "Rpl13a", "MKI67"}

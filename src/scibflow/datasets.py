@@ -1,4 +1,4 @@
-"""Simulated counts, by Splatter's gamma-Poisson model (Zappia et al. 2017)."""
+"""Example inputs: counts by Splatter's gamma-Poisson model (Zappia et al. 2017), and markers."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,17 @@ from scibflow.errors import require
 from scibflow.kernels.threads import blocks, thread_map, use_threads
 from scibflow.slots import Seed
 
-__all__ = ["simulate"]
+__all__ = ["CD8_T_MARKERS", "simulate"]
+
+# The human CD8 T-cell states of Andreatta et al. 2024, as `sf.tl.label_by_markers` takes them.
+CD8_T_MARKERS = {
+    "naive-like": {"positive": ["LEF1", "CCR7", "TCF7", "SELL"], "negative": ["TOX", "CXCL13"]},
+    "effector-memory": ["GZMK", "CXCR3"],
+    "TEMRA": ["FCGR3A", "CX3CR1", "FGFBP2"],
+    "precursor-exhausted": ["XCL1", "XCL2", "TOX", "GNG4", "CD200"],
+    "exhausted": ["TOX", "PDCD1", "LAG3", "TIGIT", "HAVCR2"],
+    "MAIT": ["TRAV1-2", "SLC4A10"],
+}
 
 CELLS_PER_CHUNK = 2000
 MEAN_SHAPE, MEAN_RATE = 0.6, 0.3

@@ -1,4 +1,4 @@
-"""Tables from a trained Coralysis. Runs and clusters count from 0, and rounds from 1."""
+"""Reading a method's result. Coralysis's runs and clusters count from 0, its rounds from 1."""
 
 from collections.abc import Sequence
 
@@ -11,8 +11,9 @@ from scibflow.errors import require, require_choice
 from scibflow.kernels.groups import contingency
 from scibflow.kernels.threads import use_threads
 from scibflow.slots import labels_of
+from scibflow.stacas_tree import Tree, nested, stored_merges
 
-__all__ = ["coralysis_coefficients", "coralysis_markers", "coralysis_probabilities"]
+__all__ = ["coralysis_coefficients", "coralysis_markers", "coralysis_probabilities", "stacas_tree"]
 
 Numbers = int | Sequence[int] | None
 
@@ -77,6 +78,11 @@ def coralysis_markers(
     best = rows.iloc[scores.argmax(axis=1)].assign(label=labels.names, score=scores.max(axis=1))
     best = best[["label", "score", *rows.columns]]
     return _long(best, models.weights[best.index], fit.features)
+
+
+def stacas_tree(adata: AnnData, *, key: str = "stacas") -> Tree:
+    """Return the seed's guide tree as nested (reference, query) pairs, as `tree=` takes it."""
+    return nested(stored_merges(adata, key))
 
 
 def _long(rows: pd.DataFrame, weights: np.ndarray, features: pd.Index) -> pd.DataFrame:

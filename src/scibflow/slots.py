@@ -1,6 +1,6 @@
 """Reading matrices and columns from an AnnData, with errors that name the fix."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +50,14 @@ def batches_of(obs: pd.DataFrame, key: str, *, fewest: int = 2) -> Groups:
     return batches
 
 
+def names_among(names: Iterable[object], groups: Groups, kind: str) -> list[int]:
+    """Return the codes of groups that a user names, as text or as the column's own values."""
+    texts, known = [_as_text(name) for name in names], list(groups.names)
+    for text in texts:
+        require_choice(kind, text, known)
+    return [known.index(text) for text in texts]
+
+
 def batch_codes(obs: pd.DataFrame, key: str | None) -> NDArray[np.integer[Any]]:
     """Number the batches; without a key, all cells are one."""
     return np.zeros(len(obs), np.int64) if key is None else batches_of(obs, key, fewest=1).codes
@@ -85,6 +93,11 @@ def log_expression_of(adata: AnnData, layer: str | None) -> Any:
         "Call `sf.pp.normalize(adata)` first, or name a log-normalised layer.",
     )
     return values
+
+
+def embedding_of(adata: AnnData, key: str) -> NDArray[Any]:
+    require_choice("embedding", key, adata.obsm)
+    return finite(np.asarray(adata.obsm[key]), f"obsm[{key!r}]")
 
 
 def stored_values(values: Any) -> NDArray[Any]:

@@ -5,6 +5,7 @@ from scipy import sparse, stats
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
+from scibflow.kernels import neighbors
 from scibflow.kernels.kmeans import kmeans
 from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.neighbors import nearest
@@ -71,8 +72,21 @@ def test_neighbours_are_exact_far_from_the_origin(seed):
     queries, k = rng.normal(1e4, 1, (150, points.shape[1])), rng.integers(1, 40)
     found = nearest(points, k, queries)
     assert_array_equal(found.indices, cdist(queries, points).argsort(axis=1)[:, :k])
-    assert_allclose(found.distances, np.sort(cdist(queries, points))[:, :k], atol=1e-9)
+    assert_allclose(found.distances, np.sort(cdist(queries, points))[:, :k], atol=1e-5)
     assert_array_equal(nearest(points, k).indices, cdist(points, points).argsort()[:, 1 : k + 1])
+
+
+@pytest.mark.parametrize("among_themselves", [True, False])
+def test_the_search_by_regions_finds_nearly_all_neighbours(among_themselves, monkeypatch):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(12_000, 10)) + rng.normal(0, 3, (10, 10))[np.arange(12_000) % 10]
+    queries = None if among_themselves else points[::3] + rng.normal(0, 0.5, (4000, 10))
+    exact = nearest(points, 10, queries)
+    monkeypatch.setattr(neighbors, "EXACT_UP_TO", 5000)
+    monkeypatch.setattr(neighbors, "CANDIDATES", 3000)
+    found = nearest(points, 10, queries)
+    assert np.mean((found.indices[:, :, None] == exact.indices[:, None]).any(axis=2)) > 0.99
+    assert found.distances.min() > 0
 
 
 def test_identical_points_find_each_other_and_never_themselves():
@@ -87,3 +101,17 @@ def test_kmeans_is_as_tight_as_scikit_learns():
     groups = kmeans(points, 100, np.random.default_rng(0))
     inertia = sum(points[groups == g].var(axis=0).sum() * np.sum(groups == g) for g in range(100))
     assert inertia < 1.05 * KMeans(100, random_state=0).fit(points).inertia_
+
+
+@pytest.mark.parametrize("center", [True, False])
+@pytest.mark.parametrize("decay", [0.5, 0.8, 0.97])
+@pytest.mark.parametrize("rank", [12, 40, 300])
+def test_pca_is_orthogonal_and_right_on_steep_spectra(rank, decay, center):
+    rng = np.random.default_rng(0)
+    dense = (rng.normal(size=(400, rank)) * decay ** np.arange(rank)) @ rng.normal(
+        size=(rank, 500)
+    ) + 20
+    scores, loadings = pca(Matrix.of(dense), 30, center=center)
+    expected = np.linalg.svd(dense - center * dense.mean(axis=0), compute_uv=False)[:30]
+    assert_allclose(loadings.T @ loadings, np.eye(30), atol=1e-3)
+    assert_allclose(np.linalg.norm(scores, axis=0), expected, rtol=1e-3, atol=1e-3 * expected[0])

@@ -42,7 +42,10 @@ def test_the_implicit_correction_matches_a_dense_one():
 
 def test_the_most_similar_batches_merge_first_onto_the_stronger():
     weights = np.array([[0, 10, 30], [10, 0, 500], [30, 500, 0]], float)
-    assert guide_tree(weights, np.array([100, 100, 200]), "single") == [([2], [1]), ([2, 1], [0])]
+    assert guide_tree(weights, np.array([100, 100, 200]), [0, 1, 2], "single") == [
+        ([2], [1]),
+        ([2, 1], [0]),
+    ]
 
 
 def test_standardized_variance_is_scanpys_seurat_v3(counts):

@@ -4,25 +4,29 @@ import numpy as np
 from scipy import sparse
 
 from scibflow.kernels.compiled import Floats, Ints, kernel
+from scibflow.kernels.exact_neighbors import exact_nearest
 from scibflow.kernels.groups import renumber
-from scibflow.kernels.neighbors import nearest
 
 MOST_ITERATIONS = 25
 
 
 def kmeans(points: Floats, k: int, rng: np.random.Generator) -> Ints:
     """Return each point's group; fewer than `k` groups if there are fewer distinct points."""
+    return kmeans_centres(points, k, rng)[1]
+
+
+def kmeans_centres(points: Floats, k: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
     by_axis = np.ascontiguousarray(points.T, dtype=np.float32)
     centres = points[_spread_seeds(by_axis, rng.random(k))]
     groups = np.full(len(points), -1)
     for _ in range(MOST_ITERATIONS):
-        previous, groups = groups, renumber(nearest(centres, 1, points).indices[:, 0])
+        previous, groups = groups, renumber(exact_nearest(centres, 1, points).indices[:, 0])
         if np.array_equal(previous, groups):
             break
         sizes = np.bincount(groups)
         averaging = sparse.csr_array((1 / sizes[groups], (groups, np.arange(len(points)))))
         centres = averaging @ points
-    return groups
+    return centres, groups
 
 
 @kernel

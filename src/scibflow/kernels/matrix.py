@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from scibflow.kernels.compiled import Floats, Ints, kernel
+from scibflow.kernels.lanes import LANES, add, add_product, load, spread, store
 from scibflow.kernels.threads import blocks, thread_imap, thread_map
 
 # A column whose deviation is below this share of its mean varies by float32 rounding alone.
 CONSTANT_BELOW = 1e-6
 VALUES_PER_THREAD = 300_000
 MOST_BLOCKS = 32
+ROWS_PER_PASS = 512
 
 
 def as_csr(values: Any) -> sparse.csr_array:
@@ -58,13 +61,18 @@ class Matrix:
 
     def columns(self, index: Ints) -> Matrix:
         offsets = None if self.offsets is None else self.offsets[:, index]
-        return Matrix(self.values[:, index], self.groups, offsets)
+        values = self.values[:, index]
+        values.sort_indices()  # `dense_columns` finds its entries by bisection
+        return Matrix(values, self.groups, offsets)
 
     def dense(self) -> Floats:
         return self._add_offsets(self.values.toarray(), slice(None))
 
     def dense_columns(self, block: slice) -> Floats:
-        return self._add_offsets(self._by_column[:, block].toarray(order="C"), block)
+        first, stop, _ = block.indices(self.shape[1])
+        dense = np.zeros((self.shape[0], stop - first), np.float32)
+        _fill_columns(*self._arrays, first, dense)
+        return self._add_offsets(dense, block)
 
     def moments(self, groups: Ints | None = None) -> tuple[Floats, Floats]:
         """Return each column's mean and sample variance in each group (groups x columns)."""
@@ -88,30 +96,28 @@ class Matrix:
 
     def dot(self, right: Floats) -> Floats:
         """Return `self @ right`."""
-        right = np.ascontiguousarray(right, dtype=np.float32)
-        result: Floats
-        if self.offsets is None:
-            result = np.zeros((self.shape[0], right.shape[1]), np.float32)
-        else:
-            result = (self.offsets @ right)[self.groups]
+        panels = _as_panels(right)
+        result = np.empty((self.shape[0], len(panels) * LANES), np.float32)
         thread_map(
-            lambda rows: _add_product(*self._arrays, rows.start, rows.stop, right, result),
+            lambda rows: _product(*self._arrays, rows.start, rows.stop, panels, result),
             self._row_blocks,
         )
+        result = result[:, : right.shape[1]]
+        if self.offsets is not None:
+            result += (self.offsets @ right).astype(np.float32)[self.groups]
         return result
 
     def tdot(self, right: Floats) -> Floats:
         """Return `self.T @ right`."""
-        right = np.ascontiguousarray(right, dtype=np.float32)
+        panels = _as_panels(right)
 
         def partial_sum(rows: slice) -> Floats:
-            part = np.zeros((self.shape[1], right.shape[1]), np.float32)
-            _add_transposed_product(*self._arrays, rows.start, rows.stop, right, part)
+            part = _aligned_zeros(len(panels), self.shape[1])
+            _add_transposed_product(*self._arrays, rows.start, rows.stop, panels, part)
             return part
 
-        result = np.zeros((self.shape[1], right.shape[1]), np.float32)
-        for part in thread_imap(partial_sum, self._row_blocks):
-            result += part
+        summed = reduce(operator.iadd, thread_imap(partial_sum, self._row_blocks))
+        result = np.hstack(list(summed))[:, : right.shape[1]]
         if self.offsets is not None:
             result += self.offsets.T @ (self._membership @ right)
         return result
@@ -131,10 +137,6 @@ class Matrix:
         return self.values.indptr.astype(np.uint64), indices, self.values.data
 
     @cached_property
-    def _by_column(self) -> sparse.csc_array:
-        return self.values.tocsc()
-
-    @cached_property
     def _membership(self) -> sparse.csr_array:
         rows = np.arange(self.shape[0])
         return sparse.csr_array((np.ones(len(rows), np.float32), (self.groups, rows)))
@@ -143,6 +145,23 @@ class Matrix:
     def _row_blocks(self) -> list[slice]:
         count = min(2 ** (self.values.nnz // VALUES_PER_THREAD).bit_length(), MOST_BLOCKS)
         return blocks(self.shape[0], self.shape[0] // count + 1)
+
+
+def _aligned_zeros(n_panels: int, n_rows: int) -> Floats:
+    """Return panels in which each row is one cache line, not the halves of two."""
+    size = n_panels * n_rows * LANES
+    memory = np.zeros(size + LANES, np.float32)
+    start = -(memory.ctypes.data // 4) % LANES
+    return memory[start : start + size].reshape(n_panels, n_rows, LANES)
+
+
+def _as_panels(dense: Floats) -> Floats:
+    """Cut the columns into panels of one vector's width."""
+    columns = blocks(dense.shape[1], LANES)
+    panels = _aligned_zeros(len(columns), len(dense))
+    for panel, block in zip(panels, columns, strict=True):
+        panel[:, : block.stop - block.start] = dense[:, block]
+    return panels
 
 
 @kernel
@@ -166,30 +185,49 @@ def _scale(
 
 
 @kernel
-def _add_product(
-    indptr: Ints, indices: Ints, data: Floats, start: int, stop: int, right: Floats, result: Floats
+def _fill_columns(indptr: Ints, indices: Ints, data: Floats, first: int, dense: Floats) -> None:
+    for row in range(len(dense)):
+        entry, stop = np.int64(indptr[row]), np.int64(indptr[row + 1])
+        high = stop
+        while entry < high:
+            middle = (entry + high) // 2
+            entry, high = (middle + 1, high) if indices[middle] < first else (entry, middle)
+        while entry < stop and indices[entry] < first + dense.shape[1]:
+            dense[row, indices[entry] - first] = data[entry]
+            entry += 1
+
+
+@kernel
+def _product(
+    indptr: Ints, indices: Ints, data: Floats, start: int, stop: int, panels: Floats, result: Floats
 ) -> None:
-    for row in range(start, stop):
-        total = result[row]
-        at, values = indices[indptr[row] : indptr[row + 1]], data[indptr[row] : indptr[row + 1]]
-        # Four entries at a time, so that each sum need not wait for the last one's store.
-        for entry in range(0, len(at) - 3, 4):
-            a, b, c, d = at[entry], at[entry + 1], at[entry + 2], at[entry + 3]
-            p, q, r, s = values[entry], values[entry + 1], values[entry + 2], values[entry + 3]
-            for j in range(len(total)):
-                total[j] += p * right[a, j] + q * right[b, j] + r * right[c, j] + s * right[d, j]
-        for entry in range(len(at) - len(at) % 4, len(at)):
-            for j in range(len(total)):
-                total[j] += values[entry] * right[at[entry], j]
+    for first in range(start, stop, ROWS_PER_PASS):
+        for panel in range(len(panels)):
+            right = panels[panel]
+            for row in range(first, min(first + ROWS_PER_PASS, stop)):
+                at, values = (
+                    indices[indptr[row] : indptr[row + 1]],
+                    data[indptr[row] : indptr[row + 1]],
+                )
+                a = b = c = d = spread(0)  # four sums, so that none waits for another
+                for i in range(0, len(at) - 3, 4):
+                    a = add_product(a, spread(values[i]), load(right, at[i] * LANES))
+                    b = add_product(b, spread(values[i + 1]), load(right, at[i + 1] * LANES))
+                    c = add_product(c, spread(values[i + 2]), load(right, at[i + 2] * LANES))
+                    d = add_product(d, spread(values[i + 3]), load(right, at[i + 3] * LANES))
+                for i in range(len(at) - len(at) % 4, len(at)):
+                    a = add_product(a, spread(values[i]), load(right, at[i] * LANES))
+                store(result, row * result.shape[1] + panel * LANES, add(add(a, b), add(c, d)))
 
 
 @kernel
 def _add_transposed_product(
-    indptr: Ints, indices: Ints, data: Floats, start: int, stop: int, right: Floats, result: Floats
+    indptr: Ints, indices: Ints, data: Floats, start: int, stop: int, panels: Floats, result: Floats
 ) -> None:
-    for row in range(start, stop):
-        source = right[row]
-        for entry in range(indptr[row], indptr[row + 1]):
-            value, total = data[entry], result[indices[entry]]
-            for column in range(len(source)):
-                total[column] += value * source[column]
+    for panel in range(len(panels)):
+        right, total = panels[panel], result[panel]
+        for row in range(start, stop):
+            source = load(right, row * LANES)
+            for entry in range(indptr[row], indptr[row + 1]):
+                at = indices[entry] * LANES
+                store(total, at, add_product(load(total, at), spread(data[entry]), source))

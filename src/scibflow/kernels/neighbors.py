@@ -1,76 +1,58 @@
-"""The one neighbour search: exact and Euclidean, by tiles of a matrix product."""
-
-from typing import NamedTuple
+"""The one neighbour search: exact up to a size, and then among the likeliest regions."""
 
 import numpy as np
 
-from scibflow.kernels.compiled import Floats, Ints, kernel
-from scibflow.kernels.threads import blocks, thread_map
+from scibflow.kernels.compiled import Floats, Ints
+from scibflow.kernels.exact_neighbors import Neighbors, exact_nearest
+from scibflow.kernels.groups import members, renumber
+from scibflow.kernels.kmeans import kmeans_centres
+from scibflow.kernels.threads import thread_map
 
-# A tile of products this size stays in the processor's second-level cache.
-QUERIES_PER_TILE = 128
-POINTS_PER_TILE = 512
+__all__ = ["EXACT_UP_TO", "Neighbors", "nearest"]
 
-
-class Neighbors(NamedTuple):
-    """One row per query, nearest first."""
-
-    indices: Ints
-    distances: Floats
-
-    def first(self, k: int) -> "Neighbors":
-        return Neighbors(self.indices[:, :k].copy(), self.distances[:, :k].copy())
+EXACT_UP_TO = 100_000
+CANDIDATES = 60_000
+POINTS_PER_REGION, SAMPLE_PER_REGION = 256, 20
 
 
 def nearest(points: Floats, k: int, queries: Floats | None = None) -> Neighbors:
     """Find each query's `k` nearest points, or all if there are fewer.
 
-    Without queries, find each point's nearest *other* points. Ties go to the earlier point.
+    Without queries, find each point's nearest *other* points. With more than `EXACT_UP_TO` points
+    and a tenth as many queries, a query is compared with about `CANDIDATES` of the points.
     """
-    among_themselves = queries is None
-    centre = points.mean(axis=0, dtype=np.float64)
-    points = np.ascontiguousarray(points - centre)
-    targets = points if queries is None else np.ascontiguousarray(queries - centre)
-    half_norms = np.einsum("ij,ij->i", points, points) / 2
-    shape = len(targets), min(k, len(points) - among_themselves)
-    found = Neighbors(np.zeros(shape, np.int64), np.full(shape, np.inf))
+    skip = np.arange(len(points)) if queries is None else None
+    k = min(k, len(points) - (queries is None))
+    targets = points if queries is None else queries
+    if len(points) <= EXACT_UP_TO or len(targets) <= EXACT_UP_TO // 10:
+        return exact_nearest(points, k, targets, skip)
 
-    def search(rows: slice) -> None:
-        own = rows.start if among_themselves else len(points)
-        _search(points, half_norms, targets[rows], own, found.indices[rows], found.distances[rows])
+    centres, regions = _regions(points)
+    sizes = np.array([len(region) for region in regions])
+    shape = len(targets), k
+    found = Neighbors(np.empty(shape, np.int64), np.empty(shape, np.float32))
 
-    if shape[1]:
-        thread_map(search, blocks(len(targets), QUERIES_PER_TILE))
+    def search(group: Ints) -> None:
+        # A region is as promising as its centre is near to being some query's nearest.
+        gaps = (centres**2).sum(axis=1) - 2 * targets[group] @ centres.T
+        order = (gaps - gaps.min(axis=1, keepdims=True)).min(axis=0).argsort(kind="stable")
+        chosen = order[: np.searchsorted(np.cumsum(sizes[order]), max(CANDIDATES, 2 * k)) + 1]
+        candidates = np.concatenate([regions[region] for region in chosen])
+        own = None
+        if skip is not None:
+            position = np.full(len(points), -1, np.int32)
+            position[candidates] = np.arange(len(candidates))
+            own = position[group].astype(np.int64)
+        near = exact_nearest(points[candidates], k, targets[group], own)
+        found.indices[group], found.distances[group] = candidates[near.indices], near.distances
+
+    thread_map(search, regions if queries is None else _regions(queries)[1], "Neighbours")
     return found
 
 
-@kernel
-def _search(
-    points: Floats, half_norms: Floats, queries: Floats, own: int, indices: Ints, distances: Floats
-) -> None:
-    """Fill `indices` and `distances`; query q never finds point `own + q`."""
-    last = indices.shape[1] - 1
-    for start in range(0, len(points), POINTS_PER_TILE):
-        products = np.dot(queries, points[start : start + POINTS_PER_TILE].T)
-        norms = half_norms[start : start + POINTS_PER_TILE]
-        for query in range(len(queries)):
-            # |p|^2 / 2 - p.q orders the points as their distances from q do.
-            keys, found, product = distances[query], indices[query], products[query]
-            worst = keys[last]
-            for offset in range(len(norms)):
-                key = norms[offset] - product[offset]
-                if key < worst and start + offset != own + query:
-                    place = last
-                    while place > 0 and keys[place - 1] > key:
-                        keys[place], found[place] = keys[place - 1], found[place - 1]
-                        place -= 1
-                    keys[place], found[place] = key, start + offset
-                    worst = keys[last]
-
-    # Differences, unlike products, put identical points at exactly 0.
-    for query in range(len(queries)):
-        for place in range(last + 1):
-            point, total = points[indices[query, place]], 0.0
-            for axis in range(len(point)):
-                total += (point[axis] - queries[query, axis]) ** 2
-            distances[query, place] = np.sqrt(total)
+def _regions(points: Floats) -> tuple[Floats, list[Ints]]:
+    rng, count = np.random.default_rng(0), len(points) // POINTS_PER_REGION + 1
+    sample = rng.choice(len(points), min(len(points), SAMPLE_PER_REGION * count), replace=False)
+    centres = kmeans_centres(points[sample], count, rng)[0]
+    region = exact_nearest(centres, 1, points).indices[:, 0]
+    return centres[np.unique(region)], members(renumber(region))

@@ -14,6 +14,7 @@ EXACT_UP_TO = 256
 TOLERANCE = 1e-3
 # Products are float32, so nothing below this share of the largest eigenvalue can be resolved.
 NOISE_FLOOR = 1e-7
+VANISHED = 0.02
 
 
 class Operator(Protocol):
@@ -28,7 +29,9 @@ class Components(NamedTuple):
     loadings: Floats
 
 
-def pca(matrix: Operator, n_components: int, *, center: bool = True) -> Components:
+def pca(
+    matrix: Operator, n_components: int, *, center: bool = True, tolerance: float = TOLERANCE
+) -> Components:
     """Return the leading components, or as many as the shape allows; uncentred, a truncated SVD."""
     n_rows, n_columns = matrix.shape
 
@@ -39,16 +42,20 @@ def pca(matrix: Operator, n_components: int, *, center: bool = True) -> Componen
         return scores
 
     count = max(1, min(n_components, n_rows - center, n_columns))
-    loadings = leading_eigenvectors(lambda block: matrix.tdot(project(block)), n_columns, count)
+    loadings = leading_eigenvectors(
+        lambda block: matrix.tdot(project(block)), n_columns, count, tolerance
+    )
     return Components(project(loadings), loadings)
 
 
-def leading_eigenvectors(multiply: Callable[[Floats], Floats], size: int, count: int) -> Floats:
+def leading_eigenvectors(
+    multiply: Callable[[Floats], Floats], size: int, count: int, tolerance: float = TOLERANCE
+) -> Floats:
     """Return the top eigenvectors of a positive semi-definite matrix, known by its products."""
     if size <= max(EXACT_UP_TO, 3 * count):
         vectors = _top_eigenpairs(multiply(np.eye(size)).astype(np.float64), count)[1]
     else:
-        vectors = _block_lanczos(multiply, size, count)
+        vectors = _block_lanczos(multiply, size, count, tolerance)
     signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
     return (vectors * signs).astype(np.float32)
 
@@ -58,32 +65,46 @@ def _top_eigenpairs(upper: Floats, count: int) -> tuple[Floats, Floats]:
     return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
-def _block_lanczos(multiply: Callable[[Floats], Floats], size: int, count: int) -> Floats:
+def _block_lanczos(
+    multiply: Callable[[Floats], Floats], size: int, count: int, tolerance: float
+) -> Floats:
     rng = np.random.default_rng(0)
-    basis, projected = np.empty((0, size)), np.empty((0, 0))
-    block = _orthonormal(rng.standard_normal((size, BLOCK)))
+    room, used = np.empty((0, size), np.float32), 0
+    projected = np.empty((0, 0))
+    block = _qr(rng.standard_normal((size, BLOCK), np.float32))[0]
     next_check = 4 * count + 2 * BLOCK
     while True:
-        basis = np.vstack([basis, block.T])
-        image = multiply(block).astype(np.float64)
-        overlap = basis @ image
-        projected = np.pad(projected, (0, block.shape[1]))
-        projected[:, -block.shape[1] :] = overlap
-        remainder = image - basis.T @ overlap
+        width = block.shape[1]
+        if used + width > len(room):
+            room = np.vstack([room, np.empty((2 * next_check, size), np.float32)])
+        room[used : used + width], used = block.T, used + width
+        basis, image = room[:used], multiply(block).astype(np.float32)
+        # But for rounding, the image overlaps only the last two blocks.
+        recent = basis[-BLOCK - width :]
+        overlap = recent @ image
+        projected = np.pad(projected, (0, width))
+        remainder = image - recent.T @ overlap
+        lost = basis @ remainder
+        remainder -= basis.T @ lost
+        projected[:, -width:] = lost
+        projected[-len(recent) :, -width:] += overlap
 
-        if len(basis) >= min(next_check, size):
+        if used >= min(next_check, size):
             values, vectors = _top_eigenpairs(projected, count)
-            residuals = np.linalg.norm(remainder @ vectors[-block.shape[1] :], axis=0)
-            allowed = TOLERANCE * values + NOISE_FLOOR * values[0]
-            if len(basis) == size or (residuals <= allowed).all():
-                return basis.T @ vectors
-            next_check = len(basis) + 3 * BLOCK
+            residuals = np.linalg.norm(remainder @ vectors[-width:].astype(np.float32), axis=0)
+            allowed = tolerance * values + NOISE_FLOOR * values[0]
+            if used == size or (residuals <= allowed).all():
+                return basis.T @ vectors.astype(np.float32)
+            next_check = used + 3 * BLOCK
 
-        # A trace of noise supplies new directions once a low-rank matrix has none left.
-        remainder = remainder[:, : size - len(basis)]
-        remainder += rng.random(remainder.shape) * (1e-9 * np.abs(image).max() or 1.0)
-        block = _orthonormal(remainder - basis.T @ (basis @ remainder))
+        block, triangle = _qr(remainder[:, : size - used])
+        # Scaling up a column that nearly vanished scales up its rounding too. A trace of noise
+        # gives it a direction even if a low-rank matrix has none left.
+        if np.abs(triangle.diagonal()).min() <= VANISHED * np.linalg.norm(image, axis=0).max():
+            for noise in 1e-6, 0:
+                block += noise * rng.standard_normal(block.shape, np.float32)
+                block = _qr(block - basis.T @ (basis @ block))[0]
 
 
-def _orthonormal(vectors: Floats) -> Floats:
-    return linalg.qr(vectors, mode="economic", check_finite=False)[0]
+def _qr(vectors: Floats) -> tuple[Floats, Floats]:
+    return linalg.qr(vectors, mode="economic", check_finite=False)

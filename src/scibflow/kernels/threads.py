@@ -43,9 +43,11 @@ def thread_imap(
     """Yield the results in the order of the items; if that takes long, show it as `progress`."""
     pool, items = _pool.get(), list(items)
     results = pool.map(function, items) if pool and len(items) > 1 else map(function, items)
-    if progress is None:
-        return results
-    return iter(tqdm(results, progress, len(items), mininterval=1, delay=QUIET_SECONDS))
+    return results if progress is None else with_progress(results, progress, len(items))
+
+
+def with_progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterator[Item]:
+    return iter(tqdm(items, title, total, mininterval=1, delay=QUIET_SECONDS))
 
 
 def thread_map(

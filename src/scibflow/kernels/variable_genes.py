@@ -4,7 +4,10 @@ import numpy as np
 
 from scibflow.kernels.compiled import Bools, Floats, Ints
 from scibflow.kernels.groups import members, renumber
+from scibflow.kernels.matrix import Matrix
+from scibflow.kernels.pca import pca
 
+GENES_FOR_PCA = 2000
 MAD_TO_DEVIATION = 1.482602218505602
 
 
@@ -37,3 +40,13 @@ def variable_across_batches(means: Floats, variances: Floats, count: int) -> Int
     votes = np.sum([top_genes(dispersion, count) for dispersion in dispersions], axis=0)
     order = np.lexsort((-np.nan_to_num(dispersions).mean(axis=0), -votes))
     return np.sort(order[:count])
+
+
+def embed_expression(matrix: Matrix, n_comps: int, genes: Bools | None = None) -> Floats:
+    """Return the PCs; of a wide matrix, those of `genes`, or else of its own variable genes."""
+    if matrix.shape[1] > GENES_FOR_PCA:
+        if genes is None:
+            (mean,), (variance,) = matrix.moments()
+            genes = top_genes(normalized_dispersion(mean, variance), GENES_FOR_PCA)
+        matrix = matrix.columns(np.flatnonzero(genes))
+    return pca(matrix, n_comps).scores

@@ -18,23 +18,12 @@ from scibflow.kernels.metrics.regression import (
 from scibflow.kernels.pca import pca
 from scibflow.kernels.variable_genes import normalized_dispersion, top_genes
 
-GENES_FOR_PCA = 2000
 GENES_FOR_OVERLAP = 500
 FEWEST_GENES_PER_PHASE = 5
 # Scores are taken against control genes of like expression, which a small panel lacks.
 FEWEST_GENES_FOR_CONTROLS = 200
 # Two scores and an intercept explain three cells completely.
 FEWEST_CELLS_FOR_CELL_CYCLE = 4
-
-
-def embed_expression(matrix: Matrix, n_comps: int, genes: Bools | None = None) -> Floats:
-    """Return the PCs; of a wide matrix, those of `genes`, or else of its own variable genes."""
-    if matrix.shape[1] > GENES_FOR_PCA:
-        if genes is None:
-            (mean,), (variance,) = matrix.moments()
-            genes = top_genes(normalized_dispersion(mean, variance), GENES_FOR_PCA)
-        matrix = matrix.columns(np.flatnonzero(genes))
-    return pca(matrix, n_comps).scores
 
 
 def variable_genes_per_batch(matrix: Matrix, batches: Ints, like: Bools | None = None) -> Bools:

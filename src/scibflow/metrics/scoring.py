@@ -11,19 +11,19 @@ from scibflow.catalog import METRICS
 from scibflow.errors import require_choice
 from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.threads import use_threads
+from scibflow.kernels.variable_genes import embed_expression
 from scibflow.metrics import batch, bio
 from scibflow.metrics.case import Before, Case, NotApplicable
 from scibflow.metrics.expression import (
     batch_variance,
     cell_cycle_effect,
-    embed_expression,
     variable_genes_per_batch,
 )
 from scibflow.slots import (
     Seed,
     batches_of,
+    embedding_of,
     expression_of,
-    finite,
     labels_of,
     log_expression_of,
     numbers_of,
@@ -87,7 +87,7 @@ def score(
             effect = cell_cycle_effect(matrix, adata.var_names, batches)
             before.cell_cycle_scores, before.cell_cycle_variance = effect
         if key in adata.obsm:
-            embedding = finite(np.asarray(adata.obsm[key], dtype=float), f"obsm[{key!r}]")
+            embedding = embedding_of(adata, key)
         else:
             corrected = Matrix.of(expression_of(adata, key))
             embedding = embed_expression(corrected, n_comps)

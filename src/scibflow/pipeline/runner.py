@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits
 from scibflow import pp
 from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.threads import use_threads
-from scibflow.metrics.expression import embed_expression, variable_genes_per_batch
+from scibflow.kernels.variable_genes import embed_expression
+from scibflow.metrics.expression import variable_genes_per_batch
 from scibflow.pipeline.jobs import peak_mb
 from scibflow.pipeline.manifest import SCRIPT
 from scibflow.pipeline.records import Run

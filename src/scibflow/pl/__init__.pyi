@@ -8,6 +8,7 @@ from ._coralysis import (
     probability_umap,
     probability_vs_pseudotime,
 )
+from ._guide_tree import stacas_tree
 from ._mapping import mapping_confidence, mapping_confusion, mapping_umap
 from ._scatter import batch_vs_bio
 from ._style import save
@@ -28,5 +29,6 @@ __all__ = [
     "probability_umap",
     "probability_vs_pseudotime",
     "save",
+    "stacas_tree",
     "summary",
 ]

@@ -12,7 +12,7 @@ from scibflow.errors import require, require_choice
 from scibflow.pl._cells import add_legend, as_groups, coloured_points, densities, palette, panels
 from scibflow.pl._heatmap import heatmap
 from scibflow.pl._style import Figure, shorten, styled
-from scibflow.slots import column, numbers_of
+from scibflow.slots import column, embedding_of, numbers_of
 
 PROBABILITY = "coralysis_probability"
 
@@ -53,9 +53,8 @@ def probability_density(
 @styled
 def probability_umap(adata: AnnData, *, basis: str = "X_umap", key: str = PROBABILITY) -> Figure:
     """Draw the cell probability on the first two columns of `obsm[basis]`."""
-    require_choice("embedding", basis, adata.obsm)
     figure, (axes,) = panels(1, (4, 4.4))
-    coloured_points(figure, [(axes, adata.obsm[basis])], column(adata.obs, key))
+    coloured_points(figure, [(axes, embedding_of(adata, basis))], column(adata.obs, key))
     axes.set_axis_off()
     return figure
 

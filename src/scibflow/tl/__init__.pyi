@@ -6,7 +6,9 @@ from ._coralysis_states import (
     coralysis_probability,
     probability_bins,
 )
+from ._labels import label_by_markers, transfer_labels
 from ._stacas import stacas
+from ._stacas_add import stacas_add
 
 __all__ = [
     "CoralysisReference",
@@ -14,6 +16,9 @@ __all__ = [
     "coralysis",
     "coralysis_embedding",
     "coralysis_probability",
+    "label_by_markers",
     "probability_bins",
     "stacas",
+    "stacas_add",
+    "transfer_labels",
 ]

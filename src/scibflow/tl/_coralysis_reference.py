@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from anndata.io import read_elem, write_elem
 from scipy import sparse
 
 from scibflow.coralysis_fit import Fit
-from scibflow.errors import InputError, require, require_choice
+from scibflow.errors import InputError, require
 from scibflow.files import replacing
 from scibflow.kernels.compiled import Floats, Ints
 from scibflow.kernels.coralysis.novelty import novelty
@@ -23,14 +22,20 @@ from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.neighbors import nearest
 from scibflow.kernels.threads import use_threads
 from scibflow.kernels.voting import majority
-from scibflow.slots import Groups, batch_codes, labels_of, log_expression_of, order_by_name
-from scibflow.tl._checks import require_counts
+from scibflow.slots import (
+    Groups,
+    batch_codes,
+    embedding_of,
+    labels_of,
+    log_expression_of,
+    order_by_name,
+)
+from scibflow.tl._checks import require_counts, require_shared_features
 
 FORMAT, FORMAT_VERSION = "scibflow Coralysis reference", 1
 N_PROFILES = 500
 SPACING_NEIGHBORS, SPACING_SAMPLE = 10, 5000
 NOVEL_ABOVE = 1.5
-FEWEST_SHARED, NEARLY_ALL_SHARED = 0.4, 0.9
 
 
 @dataclass(frozen=True)
@@ -61,14 +66,12 @@ class CoralysisReference:
     ) -> CoralysisReference:
         """Take the result of `sf.tl.coralysis`, its labelled cells and, if named, their UMAP."""
         fit, labels = Fit.in_adata(adata, key), labels_of(adata.obs, label_key)
-        require_choice("embedding", f"X_{key}", adata.obsm)
         order = order_by_name(adata.obs_names)
         cells = order[labels.codes[order] >= 0]
         require(len(cells) > 1, f"The column {label_key!r} labels fewer than two cells.")
-        embedding, umap = adata.obsm[f"X_{key}"][cells], None
+        embedding, umap = embedding_of(adata, f"X_{key}")[cells], None
         if umap_key is not None:
-            require_choice("embedding", umap_key, adata.obsm)
-            umap = np.asarray(adata.obsm[umap_key])[cells]
+            umap = embedding_of(adata, umap_key)[cells]
 
         with use_threads(n_jobs):
             groups = kmeans(embedding, min(N_PROFILES, len(cells)), np.random.default_rng(0))
@@ -159,22 +162,9 @@ class CoralysisReference:
     def _aligned(self, query: AnnData, layer: str | None) -> tuple[Matrix, np.ndarray]:
         """Return the query in the reference's features, and mark those that it has."""
         features = self.fit.features
-        require(features.is_unique, "The reference's feature names repeat; make them unique first.")
+        shared = require_shared_features(features, query.var_names, "count as 0")
         target = features.get_indexer(query.var_names)
-        source, shared = np.flatnonzero(target >= 0), features.isin(query.var_names)
-        count = f"The query has {shared.sum()} of the reference's {len(features)} features"
-        require(
-            shared.mean() >= FEWEST_SHARED,
-            f"{count}, and needs {FEWEST_SHARED:.0%} of them. The reference's are named like "
-            f"{features[:3].tolist()} and the query's like {query.var_names[:3].tolist()}. Give "
-            "all the query's genes, of the same species and under the same kind of id.",
-        )
-        require(
-            len(source) == shared.sum(),
-            "Some of the query's feature names repeat. Call `query.var_names_make_unique()`.",
-        )
-        if shared.mean() < NEARLY_ALL_SHARED:
-            warnings.warn(f"{count}. The rest count as 0, which costs accuracy.", stacklevel=3)
+        source = np.flatnonzero(target >= 0)
         values = Matrix.of(log_expression_of(query, layer)).values
         if not query.var_names.equals(features):
             values = values[:, source]

@@ -14,6 +14,7 @@ from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.stacas.integration import Settings, integrate
 from scibflow.kernels.threads import use_threads
 from scibflow.slots import Seed, batches_of, labels_of, log_expression_of
+from scibflow.stacas_tree import Tree, merge_table, seed_and_merges
 from scibflow.tl._checks import require_counts, require_positive, require_shares
 from scibflow.tl._stacas_features import choose_features
 
@@ -37,6 +38,9 @@ def stacas(
     label_confidence: float = 1.0,
     linkage: Linkage = "single",
     max_seed_batches: int = 10,
+    reference: str | Sequence[str] | None = None,
+    tree: Tree | None = None,
+    keep_expression: bool = False,
     scale: bool = False,
     layer: str | None = None,
     key_added: str = "stacas",
@@ -73,6 +77,13 @@ def stacas(
         Of the guide tree.
     max_seed_batches
         The largest batches merge along the tree, and the rest are corrected onto them.
+    reference
+        The batches of that seed, by name.
+    tree
+        A guide tree of your own, whose batches are then the seed: nested (reference, query) pairs
+        of names, such as `(("a", "b"), "c")`. `sf.get.stacas_tree` returns the last one used.
+    keep_expression
+        Also store the corrected expression, which is dense.
     scale
         Z-score each gene within each batch. The matrix stays sparse.
 
@@ -82,8 +93,10 @@ def stacas(
 
     `obsm["X_" + key_added]`
         The embedding.
+    `obsm[key_added + "_expression"]`
+        If `keep_expression`, the corrected values of `features`.
     `uns[key_added]`
-        `params`, `features`, the `anchors` table, and the batches left `uncorrected`.
+        `params`; `features`; `anchors`, a row per anchor; and `merges`, a row per batch and step.
     """
     require_counts(
         n_comps=n_comps, k_anchor=k_anchor, k_score=k_score, k_weight=k_weight,
@@ -94,9 +107,10 @@ def stacas(
     require_choice("linkage", linkage, get_args(Linkage))
     settings = Settings(
         n_comps, k_anchor, k_score, k_weight, alpha, anchor_coverage, correction_scale,
-        label_confidence, linkage, max_seed_batches,
+        label_confidence, linkage,
     )  # fmt: skip
     batches = batches_of(adata.obs, batch_key)
+    seed, merges = seed_and_merges(batches, reference, tree, max_seed_batches)
     labels = np.full(adata.n_obs, -1)
     if label_key is not None:
         labels = labels_of(adata.obs, label_key, also_unknown=["multi"]).codes
@@ -108,24 +122,32 @@ def stacas(
             matrix = matrix.columns(genes)
         if scale:
             matrix = matrix.scaled(batches.codes)
-        result = integrate(matrix, batches.codes, labels, settings, np.random.default_rng(rng))
+        generator = np.random.default_rng(rng)
+        result = integrate(matrix, batches.codes, labels, seed, merges, settings, generator)
+        expression = result.corrected.dense() if keep_expression else None
 
-    uncorrected = batches.names[result.uncorrected].astype(str)
-    if len(uncorrected):
+    steps = merge_table(result.merges, result.n_anchors, seed, batches.names)
+    if len(left := steps.query("anchors == 0 and side == 'query'")["batch"].unique()):
         warnings.warn(
-            f"STACAS found no anchor by which to merge {', '.join(uncorrected)} with the other "
-            "batches, and left that merge uncorrected. Do the batches share any label?",
+            f"STACAS found no anchor by which to merge {', '.join(left)} with the other batches, "
+            "and left that merge uncorrected. Do the batches share any label?",
             stacklevel=2,
         )
+    anchors = pd.DataFrame(result.anchors._asdict()).assign(weight=result.weight, kept=result.kept)
+    for end in "ab":
+        anchors[f"name_{end}"] = adata.obs_names[anchors[f"cell_{end}"]]
+        anchors[f"batch_{end}"] = batches.categorical()[anchors[f"cell_{end}"]]
+
     adata = adata.copy() if copy else adata
     adata.obsm[f"X_{key_added}"] = result.embedding
+    adata.obsm.pop(f"{key_added}_expression", None)
+    if expression is not None:
+        adata.obsm[f"{key_added}_expression"] = expression
     keys = {"batch_key": batch_key, "label_key": label_key, "layer": layer, "scale": scale}
     adata.uns[key_added] = {
         "params": asdict(settings) | keys,
         "features": adata.var_names[genes].to_numpy(dtype=object),
-        "anchors": pd.DataFrame(result.anchors._asdict()).assign(
-            weight=result.weight, kept=result.kept
-        ),
-        "uncorrected": uncorrected,
+        "anchors": anchors,
+        "merges": steps,
     }
     return adata if copy else None

@@ -77,14 +77,14 @@ def _not_yet_optimal(
 ) -> Ints:
     """Keep the latest gradients of the loss, and list the classes that miss the tolerance."""
     pending, count = np.empty_like(classes), 0
+    # The slack keeps this check and the solver's from disagreeing by rounding.
+    allowed = np.float32(1.1 * _tolerance(ridge))
     for place, model in enumerate(classes):
         misses = 0
         for feature in range(weights.shape[1]):
             gradient[model, feature], weight = latest[place, feature], weights[model, feature]
-            # The slack keeps this check and the solver's from disagreeing by rounding.
-            misses += _miss(latest[place, feature] + ridge * weight, weight) > 1.1 * _tolerance(
-                ridge
-            )
+            if _miss(latest[place, feature] + ridge * weight, weight) > allowed:
+                misses += 1
         if misses:
             pending[count] = model
             count += 1

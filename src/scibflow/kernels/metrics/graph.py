@@ -16,7 +16,7 @@ def connectivities(neighbors: Neighbors) -> sparse.csr_array:
     n_cells, k = neighbors.indices.shape
     strengths = np.concatenate(
         thread_map(
-            lambda rows: _membership_strengths(neighbors.distances[rows]),
+            lambda rows: _membership_strengths(neighbors.distances[rows].astype(float)),
             blocks(n_cells, CELLS_PER_BLOCK),
         )
     )

@@ -14,7 +14,7 @@ def perplexity_weights(distances: Floats, perplexity: float) -> Floats:
     """Weigh each row by exp(-beta d), summing to 1; a row with an infinite distance is all 0."""
     return np.concatenate(
         thread_map(
-            lambda rows: _weights(distances[rows], np.log(perplexity)),
+            lambda rows: _weights(distances[rows].astype(float), np.log(perplexity)),
             blocks(len(distances), CELLS_PER_BLOCK),
         )
     )

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from scibflow.kernels.compiled import Floats, Ints, kernel
-from scibflow.kernels.neighbors import POINTS_PER_TILE, QUERIES_PER_TILE
 from scibflow.kernels.threads import blocks, thread_map
+
+POINTS_PER_TILE, QUERIES_PER_TILE = 512, 128
 
 
 class Silhouettes(NamedTuple):

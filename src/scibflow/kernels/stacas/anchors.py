@@ -42,7 +42,7 @@ def reduce_batch(matrix: Matrix, cells: Ints, n_comps: int, k_score: int) -> Bat
 
 
 def find_anchors(pairs: Sequence[tuple[Batch, Batch]], k_anchor: int, k_score: int) -> Anchors:
-    found = thread_map(lambda pair: _pair_anchors(*pair, k_anchor, k_score), pairs)
+    found = thread_map(lambda pair: _pair_anchors(*pair, k_anchor, k_score), pairs, "Anchors")
     return Anchors(*map(np.concatenate, zip(*found, strict=True)))
 
 

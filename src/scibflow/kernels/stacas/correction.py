@@ -16,7 +16,7 @@ from scipy import sparse
 from scibflow.kernels.compiled import Floats, Ints, kernel
 from scibflow.kernels.matrix import Matrix, inverse_deviation
 from scibflow.kernels.neighbors import nearest
-from scibflow.kernels.pca import pca
+from scibflow.kernels.pca import TOLERANCE, pca
 from scibflow.kernels.threads import blocks, thread_map
 
 CLIP_ABOVE = 10
@@ -50,6 +50,15 @@ class Corrected:
             if position[step.query[0]] >= 0
         ]
         return Corrected(self.matrix.rows(cells), steps)
+
+    def dense(self) -> Floats:
+        result = np.empty(self.shape, np.float32)
+
+        def fill(block: slice) -> None:
+            result[:, block] = self.dense_columns(block)
+
+        thread_map(fill, blocks(self.shape[1], GENES_PER_BLOCK))
+        return result
 
     def dense_columns(self, block: slice) -> Floats:
         return self._correct(self.matrix.dense_columns(block))
@@ -101,8 +110,8 @@ class ClippedScores:
         return mean, factor, sparse.coo_array((excess, (cells, genes)), values.shape)
 
 
-def embed(corrected: Corrected, n_comps: int) -> Floats:
-    return pca(ClippedScores(corrected), n_comps, center=False).scores
+def embed(corrected: Corrected, n_comps: int, tolerance: float = TOLERANCE) -> Floats:
+    return pca(ClippedScores(corrected), n_comps, center=False, tolerance=tolerance).scores
 
 
 def correction_weights(

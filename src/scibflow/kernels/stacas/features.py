@@ -8,7 +8,7 @@ from skmisc.loess import loess
 from scibflow.kernels.compiled import Bools, Floats, Ints
 from scibflow.kernels.groups import members
 from scibflow.kernels.matrix import Matrix
-from scibflow.kernels.stacas.integration import SMALLEST_SEED_BATCH
+from scibflow.kernels.stacas.tree import SMALLEST_SEED_BATCH
 from scibflow.kernels.threads import thread_map
 
 RANKED_PER_BATCH = 10_000

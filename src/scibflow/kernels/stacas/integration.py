@@ -18,9 +18,10 @@ from scibflow.kernels.stacas.anchors import (
 )
 from scibflow.kernels.stacas.correction import Corrected, Step, correction_weights, embed
 from scibflow.kernels.stacas.tree import Merge, guide_tree
-from scibflow.kernels.threads import thread_map
+from scibflow.kernels.threads import thread_map, with_progress
 
-SMALLEST_SEED_BATCH = 100
+# A merge's PCs only say which anchors are near a cell, so they need not be as exact.
+MERGE_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -34,25 +35,31 @@ class Settings:
     correction_scale: float
     label_confidence: float
     linkage: str
-    max_seed_batches: int
 
 
 class Integration(NamedTuple):
+    """`merges` are the tree's, and then one for each batch outside the seed."""
+
     embedding: Floats
+    corrected: Corrected
     anchors: Anchors
     weight: Floats
     kept: Bools
-    uncorrected: list[int]
+    merges: list[Merge]
+    n_anchors: list[int]
 
 
 def integrate(
-    matrix: Matrix, batches: Ints, labels: Ints, settings: Settings, rng: np.random.Generator
+    matrix: Matrix,
+    batches: Ints,
+    labels: Ints,
+    seed: list[int],
+    tree: list[Merge] | None,
+    settings: Settings,
+    rng: np.random.Generator,
 ) -> Integration:
     cells = members(batches)
-    sizes = np.bincount(batches)
-    seed = _seed_batches(sizes, settings.max_seed_batches)
-    others = [batch for batch in range(len(sizes)) if batch not in seed]
-
+    others = [batch for batch in range(len(cells)) if batch not in seed]
     anchors = _anchors(matrix, cells, [*combinations(seed, 2), *product(seed, others)], settings)
     weight = weigh(anchors, settings.alpha, settings.anchor_coverage, settings.correction_scale)
     kept = agree_with_labels(anchors, labels, settings.label_confidence, rng)
@@ -62,46 +69,45 @@ def integrate(
     link_weight = np.tile(weight[kept], 2)
     start_batch, end_batch = batches[start], batches[end]
 
-    between = np.zeros((len(sizes), len(sizes)))
-    np.add.at(between, (start_batch, end_batch), link_weight)
-    tree = guide_tree(between[np.ix_(seed, seed)], sizes[seed], settings.linkage)
+    if tree is None:
+        between = np.zeros((len(cells), len(cells)))
+        np.add.at(between, (start_batch, end_batch), link_weight)
+        tree = guide_tree(between, np.bincount(batches), seed, settings.linkage)
     steps: list[Step] = []
-    uncorrected: list[int] = []
 
-    def correct(merge: Merge) -> Step | None:
-        links = np.flatnonzero(np.isin(start_batch, merge[1]) & np.isin(end_batch, merge[0]))
+    def correct(merge: Merge) -> tuple[int, list[Step]]:
+        links = np.flatnonzero(np.isin(start_batch, merge[1]))
+        links = links[np.isin(end_batch[links], merge[0])]
         if not len(links):
-            uncorrected.extend(merge[1])
-            return None
+            return 0, []
         reference, query = (np.sort(np.concatenate([cells[b] for b in side])) for side in merge)
         both = Corrected(matrix, steps).rows(np.concatenate([query, reference]))
-        embedding = embed(both, settings.n_comps)[: len(query)]
+        embedding = embed(both, settings.n_comps, MERGE_TOLERANCE)[: len(query)]
         in_query = np.searchsorted(query, start[links])
         anchored, partners, weights = correction_weights(
             embedding, in_query, end[links], link_weight[links], settings.k_weight
         )
-        return Step(query, np.concatenate([query[anchored], partners]), weights)
+        return len(links), [Step(query, np.concatenate([query[anchored], partners]), weights)]
 
-    for reference, query in tree:
-        if step := correct(([seed[i] for i in reference], [seed[i] for i in query])):
-            steps.append(step)
-    steps += filter(None, thread_map(correct, [(seed, [batch]) for batch in others]))
-    embedding = embed(Corrected(matrix, steps), settings.n_comps)
-    return Integration(embedding, anchors, weight, kept, sorted(set(uncorrected)))
-
-
-def _seed_batches(sizes: Ints, most: int) -> list[int]:
-    """Choose the batches that merge along the tree; the others are corrected onto them."""
-    largest = np.argsort(-sizes, kind="stable")[:most]
-    large = largest[sizes[largest] >= SMALLEST_SEED_BATCH]
-    return sorted((large if len(large) else largest).tolist())
+    # The tree's merges build on each other; those onto the seed are independent.
+    onto_seed = [(seed, [batch]) for batch in others]
+    n_anchors = []
+    for stage in with_progress([*([merge] for merge in tree), onto_seed], "Merges"):
+        for count, step in thread_map(correct, stage, "Batches" if len(stage) > 1 else None):
+            n_anchors.append(count)
+            steps += step
+    corrected = Corrected(matrix, steps)
+    embedding = embed(corrected, settings.n_comps)
+    return Integration(embedding, corrected, anchors, weight, kept, tree + onto_seed, n_anchors)
 
 
 def _anchors(
     matrix: Matrix, cells: list[Ints], pairs: list[tuple[int, int]], settings: Settings
 ) -> Anchors:
     reduced = thread_map(
-        lambda rows: reduce_batch(matrix, rows, settings.n_comps, settings.k_score), cells
+        lambda rows: reduce_batch(matrix, rows, settings.n_comps, settings.k_score),
+        cells,
+        "Batch spaces",
     )
     batch_pairs = [(reduced[a], reduced[b]) for a, b in pairs]
     return find_anchors(batch_pairs, settings.k_anchor, settings.k_score)

@@ -1,0 +1,85 @@
+"""Adding samples to a reference that STACAS has already integrated."""
+
+import warnings
+from typing import Any
+
+import anndata
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from scibflow.errors import require
+from scibflow.kernels.matrix import as_csr
+from scibflow.slots import batches_of, labels_of, log_expression_of
+from scibflow.tl._checks import require_shared_features
+from scibflow.tl._stacas import stacas
+
+REFERENCE = "(reference)"
+
+
+def stacas_add(
+    reference: AnnData,
+    new: AnnData,
+    batch_key: str,
+    *,
+    label_key: str | None = None,
+    layer: str | None = None,
+    key: str = "stacas",
+    **options: Any,
+) -> AnnData:
+    """Correct each new batch, by itself, onto an integrated reference, which stays as it is.
+
+    Parameters
+    ----------
+    reference
+        A result of `stacas` or of this function, with `keep_expression=True`.
+    new
+        Log-normalised cells x genes, in `X` or `layer`. `batch_key` is its column of batches.
+    label_key
+        Labels, in whichever of the two has this column.
+    options
+        Passed to `stacas`; `n_comps` is the reference's by default.
+
+    Returns
+    -------
+    A new AnnData of the reference's cells and then the new ones, on the reference's features that
+    both have. `X` is uncorrected, `obs["is_reference"]` tells them apart, and the other slots are
+    those of `stacas`, with the reference as one batch.
+    """
+    require(
+        f"{key}_expression" in reference.obsm,
+        "The reference has no corrected expression. Integrate it with `keep_expression=True`.",
+    )
+    params, features = reference.uns[key]["params"], pd.Index(reference.uns[key]["features"])
+    require(not (params["scale"] or options.get("scale")), "Scaled data cannot be added to.")
+    shared = require_shared_features(features, new.var_names, "are left out")
+    genes = features[shared]
+    require(genes.isin(reference.var_names).all(), "The reference has lost some of its features.")
+
+    def part(adata: AnnData, name: str | None, is_reference: bool) -> AnnData:
+        columns = pd.Series(np.arange(adata.n_vars), adata.var_names)[genes].to_numpy()
+        values = as_csr(log_expression_of(adata, name))
+        whole = np.array_equal(columns, np.arange(adata.n_vars))
+        obs = adata.obs.assign(is_reference=is_reference)
+        values = sparse.csr_matrix(values if whole else values[:, columns])
+        return AnnData(values, obs, pd.DataFrame(index=genes))
+
+    batches = batches_of(new.obs, batch_key, fewest=1)
+    parts = [part(reference, params.get("layer"), True), part(new, layer, False)]
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of repeated names
+        both = anndata.concat(parts, join="outer")
+    both.obs_names_make_unique()
+
+    obs = pd.DataFrame(index=both.obs_names)
+    obs["batch"] = np.concatenate([[REFERENCE] * reference.n_obs, batches.names[batches.codes]])
+    if label_key is not None:
+        obs["label"] = labels_of(both.obs, label_key).categorical()
+    corrected = sparse.csr_matrix(reference.obsm[f"{key}_expression"][:, shared])
+    work = AnnData(sparse.vstack([corrected, parts.pop().X]), obs, both.var)
+    settings = {"n_comps": params["n_comps"], "label_key": label_key and "label"} | options
+    stacas(work, "batch", features="all", reference=REFERENCE, key_added=key, **settings)
+
+    work.uns[key]["params"] |= {"batch_key": batch_key, "label_key": label_key}
+    both.obsm, both.uns = work.obsm, work.uns
+    return both
