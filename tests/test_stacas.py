@@ -68,12 +68,17 @@ def test_labels_keep_apart_similar_types_that_the_unsupervised_run_merges():
     twins.X = counts
     sf.pp.normalize(twins)
 
-    def purity(embedding):
-        neighbors = NearestNeighbors(n_neighbors=30).fit(embedding).kneighbors()[1]
-        return (labels[neighbors] == labels[:, None])[np.isin(labels, ["type_3", "type_4"])].mean()
+    batches = twins.obs["batch"].to_numpy()
 
-    assert purity(embed(twins)) < 0.8
-    assert purity(embed(twins, label_key="cell_type")) > 0.95
+    def from_own_batch(embedding, types):
+        neighbors = NearestNeighbors(n_neighbors=30).fit(embedding).kneighbors()[1]
+        return (batches[neighbors] == batches[:, None])[np.isin(labels, types)].mean()
+
+    pair, shared = ["type_3", "type_4"], ["type_1", "type_2"]
+    plain, guided = embed(twins), embed(twins, label_key="cell_type")
+    assert from_own_batch(plain, pair) < from_own_batch(plain, shared) + 0.12
+    assert from_own_batch(guided, pair) > 0.98
+    assert from_own_batch(guided, shared) < from_own_batch(plain, shared) + 0.05
 
 
 def test_anchors_name_their_cells_and_batches(lognorm):

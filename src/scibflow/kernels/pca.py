@@ -14,7 +14,7 @@ EXACT_UP_TO = 256
 TOLERANCE = 1e-3
 # Products are float32, so nothing below this share of the largest eigenvalue can be resolved.
 NOISE_FLOOR = 1e-7
-VANISHED = 0.02
+VANISHED = 1e-5
 
 
 class Operator(Protocol):
@@ -35,17 +35,28 @@ def pca(
     """Return the leading components, or as many as the shape allows; uncentred, a truncated SVD."""
     n_rows, n_columns = matrix.shape
 
-    def project(vectors: Floats) -> Floats:
-        scores = matrix.dot(vectors)
-        if center:
-            scores -= scores.mean(axis=0, dtype=np.float64).astype(np.float32)
-        return scores
+    def centred(columns: Floats) -> Floats:
+        return (
+            columns - columns.mean(axis=0, dtype=np.float64).astype(columns.dtype)
+            if center
+            else columns
+        )
+
+    def forward(vectors: Floats) -> Floats:
+        return centred(matrix.dot(vectors))
+
+    def backward(vectors: Floats) -> Floats:
+        return matrix.tdot(centred(vectors).astype(np.float32))
 
     count = max(1, min(n_components, n_rows - center, n_columns))
-    loadings = leading_eigenvectors(
-        lambda block: matrix.tdot(project(block)), n_columns, count, tolerance
-    )
-    return Components(project(loadings), loadings)
+    if n_columns <= max(n_rows, EXACT_UP_TO):
+        loadings = leading_eigenvectors(
+            lambda v: matrix.tdot(forward(v)), n_columns, count, tolerance
+        )
+    else:
+        left = leading_eigenvectors(lambda u: forward(backward(u)), n_rows, count, tolerance)
+        loadings = _signed(_qr(backward(left).astype(np.float64))[0])
+    return Components(forward(loadings), loadings)
 
 
 def leading_eigenvectors(
@@ -56,7 +67,12 @@ def leading_eigenvectors(
         vectors = _top_eigenpairs(multiply(np.eye(size)).astype(np.float64), count)[1]
     else:
         vectors = _block_lanczos(multiply, size, count, tolerance)
-    signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
+    return _signed(vectors)
+
+
+def _signed(vectors: Floats) -> Floats:
+    """Make each column's largest entry positive."""
+    signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])])
     return (vectors * signs).astype(np.float32)
 
 
@@ -69,16 +85,16 @@ def _block_lanczos(
     multiply: Callable[[Floats], Floats], size: int, count: int, tolerance: float
 ) -> Floats:
     rng = np.random.default_rng(0)
-    room, used = np.empty((0, size), np.float32), 0
+    room, used = np.empty((0, size)), 0
     projected = np.empty((0, 0))
-    block = _qr(rng.standard_normal((size, BLOCK), np.float32))[0]
+    block = _qr(rng.standard_normal((size, BLOCK)))[0]
     next_check = 4 * count + 2 * BLOCK
     while True:
         width = block.shape[1]
         if used + width > len(room):
-            room = np.vstack([room, np.empty((2 * next_check, size), np.float32)])
+            room = np.vstack([room, np.empty((2 * next_check, size))])
         room[used : used + width], used = block.T, used + width
-        basis, image = room[:used], multiply(block).astype(np.float32)
+        basis, image = room[:used], multiply(block).astype(np.float64)
         # But for rounding, the image overlaps only the last two blocks.
         recent = basis[-BLOCK - width :]
         overlap = recent @ image
@@ -91,10 +107,10 @@ def _block_lanczos(
 
         if used >= min(next_check, size):
             values, vectors = _top_eigenpairs(projected, count)
-            residuals = np.linalg.norm(remainder @ vectors[-width:].astype(np.float32), axis=0)
+            residuals = np.linalg.norm(remainder @ vectors[-width:], axis=0)
             allowed = tolerance * values + NOISE_FLOOR * values[0]
             if used == size or (residuals <= allowed).all():
-                return basis.T @ vectors.astype(np.float32)
+                return basis.T @ vectors
             next_check = used + 3 * BLOCK
 
         block, triangle = _qr(remainder[:, : size - used])
@@ -102,7 +118,7 @@ def _block_lanczos(
         # gives it a direction even if a low-rank matrix has none left.
         if np.abs(triangle.diagonal()).min() <= VANISHED * np.linalg.norm(image, axis=0).max():
             for noise in 1e-6, 0:
-                block += noise * rng.standard_normal(block.shape, np.float32)
+                block += noise * rng.standard_normal(block.shape)
                 block = _qr(block - basis.T @ (basis @ block))[0]
 
 
