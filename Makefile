@@ -3,13 +3,13 @@ CORES ?= all
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint envs/pinned.txt
 
-.PHONY: run test install pin
+.PHONY: run test install scib pin
 
 # The demo, or `make run CONFIG=my.yaml`.
 run: install
 	$(BIN)/snakemake --cores $(CORES) $(if $(CONFIG),--configfile "$(CONFIG)")
 
-test: install
+test: scib
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile workflow/rules
@@ -26,6 +26,14 @@ install: .venv/installed
 	$(INSTALL) --editable '.[harmony,scvi,dev]' fbpca geosketch intervaltree
 	$(INSTALL) --no-deps scanorama
 	$(INSTALL) annoy 2>.venv/annoy.log || echo "Annoy did not build (.venv/annoy.log), so Scanorama will use its slower exact search."
+	touch $@
+
+# The scib package: for `engine: scib`, and as the tests' oracle. Its LISI program is built for a
+# recent glibc, so it is built again here if there is a compiler.
+scib: .venv/scib-installed
+.venv/scib-installed: .venv/installed
+	$(INSTALL) --editable '.[scib]'
+	-cd .venv/lib/python*/site-packages/scib/knn_graph && $(CXX) -O3 -std=c++11 -o knn_graph.o knn_graph.cpp
 	touch $@
 
 # Needs uv. Versions stay as they are unless you pass UV_FLAGS=--upgrade.

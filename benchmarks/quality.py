@@ -1,6 +1,6 @@
 """Measure the figures of quality in the manual that are not times.
 
-SCIBFLOW_TEST_DATA=... python benchmarks/quality.py [coralysis] [mapping] [stacas] [search]
+SCIBFLOW_TEST_DATA=... python benchmarks/quality.py [NAME ...]
 """
 
 import os
@@ -11,7 +11,7 @@ import anndata
 import numpy as np
 import pandas as pd
 from measure import THREADS, row
-from scale import cells
+from scale import cells, embedded
 from scipy.spatial.distance import pdist
 from sklearn.metrics import roc_auc_score
 
@@ -125,7 +125,15 @@ def search() -> None:
     row("neighbours found", f"{np.mean((found[:, :, None] == true[:, None]).any(axis=2)):.4f}")
 
 
+def estimates() -> None:
+    """Compare the estimates made on very large data with exact scores, at 100,000 cells."""
+    adata, limit, found = embedded(100_000), neighbors.EXACT_UP_TO, []
+    for neighbors.EXACT_UP_TO in limit - 1, limit:
+        found.append(sf.metrics.score(adata, "X_pca", batch_key="batch", label_key="cell_type"))
+    print(pd.DataFrame({"exact": found[1], "error": abs(found[0] - found[1])}).dropna().round(4))
+
+
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (coralysis, mapping, stacas, search)}
+    studies = {study.__name__: study for study in (coralysis, mapping, stacas, search, estimates)}
     for name in sys.argv[1:] or studies:
         studies[name]()

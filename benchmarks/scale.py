@@ -48,15 +48,29 @@ def stacas_two_batches(n_cells: int) -> Work:
     return partial(sf.tl.stacas, cells(n_cells, 1000, 2), "batch", features="all", n_jobs=THREADS)
 
 
+def embedded(n_cells: int) -> AnnData:
+    adata = cells(n_cells, 1000, 20)
+    sf.pp.pca(adata, 30, scale_within="batch")
+    return adata
+
+
+def metrics(n_cells: int) -> Work:
+    adata, names = embedded(n_cells), sf.metrics.PANELS["scib"].metrics
+    keys = {"batch_key": "batch", "label_key": "cell_type", "metrics": names, "n_jobs": THREADS}
+    return partial(sf.metrics.score, adata, "X_pca", **keys)  # type: ignore[arg-type]
+
+
 CASES: dict[str, Callable[[], Work]] = {
     "coralysis_100k_cells": partial(coralysis, 100_000, 20),
     "coralysis_1m_cells": partial(coralysis, 1_000_000, 20),
     "coralysis_2_runs_20_batches": partial(coralysis, 40_000, 20, 2),
-    "coralysis_2_runs_200_batches": partial(coralysis, 400_000, 200, 2),
+    "coralysis_2_runs_80_batches": partial(coralysis, 160_000, 80, 2),
     "coralysis_map_100k_cells": coralysis_mapping,
     "stacas_265_samples": stacas_atlas,
     "stacas_2x25k_cells": partial(stacas_two_batches, 50_000),
     "stacas_2x250k_cells": partial(stacas_two_batches, 500_000),
+    "metrics_100k_cells": partial(metrics, 100_000),
+    "metrics_1m_cells": partial(metrics, 1_000_000),
 }
 
 

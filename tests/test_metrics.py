@@ -1,10 +1,17 @@
+import importlib
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+import scanpy as sc
+from numpy.testing import assert_allclose
 from pandas.testing import assert_series_equal
 
 import scibflow as sf
 from scibflow.genes import cell_cycle_genes
+from scibflow.kernels import neighbors
+from scibflow.metrics import space
 
 WITH_LABELS = ["nmi", "ari", "asw_label", "asw_batch", "kbet", "cilisi", "graph_clisi"]
 
@@ -23,7 +30,7 @@ def test_a_perfect_embedding_beats_one_of_batches(adata):
     adata.obsm["types"] = np.eye(4)[adata.obs["cell_type"].cat.codes] + noise
     adata.obsm["batches"] = np.eye(4)[adata.obs["batch"].cat.codes] + noise
     good, bad = score(adata, "types").dropna(), score(adata, "batches").dropna()
-    assert (good > bad).all()
+    assert (good > bad).drop("scgraph").all()  # it tears the types apart
     assert good["nmi"] == pytest.approx(1)
     assert bad["graph_ilisi"] == bad["pcr_batch"] == 0
 
@@ -69,6 +76,70 @@ def test_unchanged_expression_keeps_its_variable_genes_and_its_batch_effect(adat
     result = score(adata, "same", n_comps=50)
     assert result["hvg_overlap"] == 1
     assert result["pcr_batch"] == pytest.approx(0, abs=1e-4)
+
+
+def test_a_graph_scores_as_the_embedding_that_it_came_from(adata):
+    sc.pp.neighbors(adata, use_rep="X_pca")
+    names = ["graph_ilisi", "graph_clisi", "graph_connectivity", "nmi"]
+    assert_allclose(score(adata, "connectivities")[names], score(adata)[names], atol=0.01)
+    assert score(adata, "connectivities").attrs["not_applicable"]["bras"] == "the output is a graph"
+
+
+def test_values_by_label_show_a_lost_type(adata):
+    lost = (adata.obs["cell_type"] == "type_4").to_numpy()
+    adata.obsm["X_pca"][lost] = np.random.default_rng(0).permutation(adata.obsm["X_pca"][~lost])[
+        : lost.sum()
+    ]
+    by_label = pd.DataFrame(score(adata).attrs["by_label"])
+    assert set(by_label[["asw_label", "graph_clisi"]].idxmin()) == {"type_4"}
+
+
+def test_estimates_are_near_flagged_and_whole_for_rare_labels(monkeypatch):
+    adata = sf.datasets.simulate(
+        6000, 100, composition=[[60, 30, 1], [30, 60, 1]], batch_effect=0.05
+    )
+    sf.pp.normalize(adata)
+    sf.pp.pca(adata, 10)
+    names = ["asw_label", "asw_batch", "cilisi", "kbet", "bras"]
+    exact = score(adata, metrics=names)
+    monkeypatch.setattr(neighbors, "EXACT_UP_TO", 5000)
+    monkeypatch.setattr(space, "SAMPLED_CELLS", 2000)
+    monkeypatch.setattr(space, "FEWEST_SAMPLED_PER_LABEL", 500)
+    estimate = score(adata, metrics=names)
+    assert (exact.attrs["estimates"], estimate.attrs["estimates"]) == ([], names[:-1])
+    assert 0 < abs(estimate - exact).max() < 0.02
+    for name in names:
+        assert estimate.attrs["by_label"][name]["type_3"] == pytest.approx(
+            exact.attrs["by_label"][name]["type_3"]
+        )
+
+
+def test_overcorrection_raises_ilisi_and_not_cilisi(repository, monkeypatch):
+    monkeypatch.syspath_prepend(repository / "benchmarks")
+    table = importlib.import_module("metric_study").study()
+    clean, overcorrected = table.loc["no batch effect"], table.loc["overcorrected"]
+    assert 1 + 2 * clean["norm_ilisi"] == pytest.approx(1.75, abs=0.1)
+    assert 1 + 2 * overcorrected["norm_ilisi"] == pytest.approx(2.75, abs=0.1)
+    assert overcorrected["cilisi"] == pytest.approx(clean["cilisi"], abs=0.03)
+    assert overcorrected["asw_label"] < 0.51 < 0.55 < clean["asw_label"]
+    assert table["cilisi"][:3].is_monotonic_increasing
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scib_itself_agrees(adata):
+    pytest.importorskip("scib")
+    genes = pd.read_table(Path(sf.__file__).with_name("cell_cycle_genes.tsv"), comment="#")
+    adata.var_names = [*genes["names"].str.split().str[0], *adata.var_names[len(genes) :]]
+    adata = adata[(adata.obs["cell_type"] != "type_2") | (adata.obs["batch"] == "batch_1")]
+    adata.obs["time"] = adata.obsm["X_pca"][:, 0]
+    adata = adata[np.argsort(adata.obs["time"].to_numpy())].copy()
+    names = [
+        name for name in sf.metrics.PANELS["scib"].metrics if name not in ("kbet", "hvg_overlap")
+    ]
+    options = {"metrics": names, "pseudotime_key": "time"}
+    ours, theirs = score(adata, **options), score(adata, engine="scib", **options)
+    assert ours.notna().all()
+    assert_series_equal(ours, theirs, atol=0.02)
 
 
 def test_cell_cycle_genes_are_found_by_any_common_name():

@@ -60,3 +60,9 @@ def test_simulation_follows_its_composition_depth_and_seed():
     assert np.median(adata.X.toarray().sum(axis=1)) == pytest.approx(3000, rel=0.05)
     assert (adata.X != sf.datasets.simulate(400, 500, **options).X).nnz == 0
     assert (adata.X != sf.datasets.simulate(400, 500, **options, rng=1).X).nnz > 0
+
+
+def test_normalizing_twice_is_refused(lognorm):
+    with pytest.raises(sf.InputError, match="normalised already"):
+        sf.pp.normalize(lognorm)
+    assert (sf.pp.normalize(lognorm, layer="counts", copy=True).X != lognorm.X).nnz == 0

@@ -91,3 +91,30 @@ def test_a_dataset_with_one_feature_set_counts_for_both():
     across = sf.ranking.rank_across(sf.ranking.rank(pd.concat(parts, ignore_index=True)))
     best = across.drop_duplicates("method")[["method", "features", "mean_rank", "datasets"]]
     assert best.to_numpy().tolist() == [["a", "full", 1, 2], ["b", "hvg", 2, 2]]
+
+
+def test_a_seed_that_has_not_run_costs_nothing():
+    waiting = table({"a": dict.fromkeys(THREE["a"]), "x": dict.fromkeys(THREE["a"])}, seed=1)
+    result = ranked(pd.concat([table(THREE), waiting.assign(status="not run")], ignore_index=True))
+    assert result["overall"][:3].equals(ranked(table(THREE))["overall"])
+    assert result.loc["x", "status"] == "not run"
+
+
+def test_skipping_a_dataset_wins_nothing():
+    values = {
+        name: {"kbet": value, "nmi": value}
+        for name, value in zip("abcd", [0.9, 0.8, 0.3, 0.1], strict=True)
+    }
+    reversed_without_b = {"a": values["d"], "c": values["a"], "d": values["b"]}
+    scores = pd.concat([table(values), table(reversed_without_b, "e")], ignore_index=True)
+    assert sf.ranking.rank_across(sf.ranking.rank(scores))["method"].iloc[-1] == "b"
+
+
+def test_graph_outputs_are_ranked_apart_on_the_metrics_that_they_have():
+    embeddings = table(
+        {name: metrics | {"asw_label": 0.5 + metrics["kbet"]} for name, metrics in THREE.items()}
+    )
+    scores = pd.concat([embeddings, table({"g": THREE["a"]}, output="graph")], ignore_index=True)
+    pd.testing.assert_frame_equal(ranked(scores), ranked(embeddings))
+    together = ranked(scores, panel=sf.metrics.PANELS["scib"].for_graphs())
+    assert together.loc["g", "overall"] == together.loc["a", "overall"]

@@ -136,6 +136,7 @@ def test_new_samples_join_an_integrated_reference_and_get_its_labels(tmp_path):
     atlas, new = adata[:900].copy(), adata[900:, :10:-1].copy()
     sf.tl.stacas(atlas, "batch", features=300, keep_expression=True, n_comps=15)
     truth = new.obs.pop("cell_type")
+    atlas.obs["donor"], new.obs["donor"], new.obs["fresh"] = 1, "b", True
     both = sf.tl.stacas_add(atlas, new, "batch", label_key="cell_type", keep_expression=True)
     sf.tl.transfer_labels(both, "cell_type")
 

@@ -30,7 +30,9 @@ def main() -> None:
     )
     run.add_argument("--batch-key", help="the file's obs column of batches")
     run.add_argument("--label-key", help="the file's obs column of cell types")
-    run.add_argument("--config", type=Path, help="a config file, in place of DATA.h5ad")
+    run.add_argument(
+        "--config", "--configfile", type=Path, help="a config file, in place of DATA.h5ad"
+    )
     run.add_argument("--methods", help="names, separated by commas")
     run.add_argument("--seeds", help="numbers, separated by commas")
     run.add_argument("--outdir", help="where to write (default: results)")

@@ -92,9 +92,19 @@ class Fit:
         rows["cluster"] = rows.groupby(level=0).cumcount()
         return Models(weights, sizes[chosen]), rows.reset_index(drop=True)
 
+    def checked(self, adata: AnnData, layer: str | None) -> Matrix:
+        """Return the expression, unless it has been z-scored and the training data had not."""
+        matrix = Matrix.of(log_expression_of(adata, layer))
+        require(
+            self.params["negative_input"] or matrix.values.data.min() >= 0,
+            "The expression has negative values, and Coralysis was trained on none. Give it the "
+            "log-normalised values, from before scaling.",
+        )
+        return matrix
+
     def expression_of(self, adata: AnnData) -> Matrix:
         """Return the trained AnnData's matrix, with its features in the models' order."""
-        matrix = Matrix.of(log_expression_of(adata, self.params.get("layer")))
+        matrix = self.checked(adata, self.params.get("layer"))
         if not adata.var_names.equals(self.features):
             lost = (~self.features.isin(adata.var_names)).sum()
             require(not lost, f"The data has lost {lost} of Coralysis's features.")

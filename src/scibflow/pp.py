@@ -12,7 +12,7 @@ from scibflow.kernels import pca as pca_kernel
 from scibflow.kernels.matrix import Matrix, as_csr
 from scibflow.kernels.threads import use_threads
 from scibflow.kernels.variable_genes import variable_across_batches
-from scibflow.slots import Seed, batches_of, expression_of, labels_of
+from scibflow.slots import Seed, all_whole, batches_of, expression_of, labels_of
 
 __all__ = ["damage_labels", "highly_variable_genes", "normalize", "pca", "scale"]
 
@@ -31,6 +31,11 @@ def normalize(
     """
     require_choice("assay", assay, get_args(Assay))
     counts = as_csr(expression_of(adata, layer))
+    done = layer is None and ("normalize" in adata.uns or "log1p" in adata.uns)
+    require(
+        not done or all_whole(counts.data),
+        'X has been normalised already. To start again from the counts, pass `layer="counts"`.',
+    )
     values: Any
     if assay == "cytof":
         values = Matrix(counts).scaled().dense()

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
-from scibflow.catalog import FAILED, METRICS, NOT_APPLICABLE, OK, PANELS
+from scibflow.catalog import FAILED, METRICS, NOT_APPLICABLE, NOT_RUN, OK, Panel, as_panel
 from scibflow.errors import require, require_choice
 
 __all__ = ["rank", "rank_across", "scale"]
@@ -34,7 +34,7 @@ def scale(scores: pd.DataFrame, *, rules: Rules = "fair") -> pd.DataFrame:
     table = (
         scores.assign(
             value=scores["value"].where(scores["status"] == OK),
-            failed=~scores["status"].isin([OK, NOT_APPLICABLE]),
+            failed=(scores["status"] == FAILED).astype(float).where(scores["status"] != NOT_RUN),
             missing=scores["status"] == NOT_APPLICABLE,
         )
         .groupby([*RUN, "metric"], sort=False, as_index=False)
@@ -46,7 +46,7 @@ def scale(scores: pd.DataFrame, *, rules: Rules = "fair") -> pd.DataFrame:
         scaled = ((table["value"] - low) / (high - low)).where(high > low)
     else:
         scaled = 0.5 + (table["value"] - (low + high) / 2) / (high - low).clip(SMALLEST_RANGE)
-        scaled = scaled.fillna(0) * (1 - table["failed"])
+        scaled = scaled.fillna(0) * (1 - table["failed"].fillna(0))
         n_variants = table.drop_duplicates(RUN)["dataset"].value_counts()
         shared = rivals["value"].transform("size") == table["dataset"].map(n_variants)
         shared &= ~rivals["missing"].transform("any") & high.notna()
@@ -55,13 +55,17 @@ def scale(scores: pd.DataFrame, *, rules: Rules = "fair") -> pd.DataFrame:
 
 
 def rank(
-    scores: pd.DataFrame, *, panel: str = "scib", rules: Rules = "fair", batch_weight: float = 0.4
+    scores: pd.DataFrame,
+    *,
+    panel: str | Panel = "scib",
+    rules: Rules = "fair",
+    batch_weight: float = 0.4,
 ) -> pd.DataFrame:
     """Rank each dataset's variants by `batch_weight` x batch + the rest x bio; failures last."""
-    require_choice("panel", panel, PANELS)
+    panel = as_panel(panel)
     require(0 <= batch_weight <= 1, f"`batch_weight` must be between 0 and 1, not {batch_weight}.")
-    table = scale(scores, rules=rules)
-    in_panel = table["metric"].isin(PANELS[panel])
+    table = scale(rivals(scores, panel, rules), rules=rules)
+    in_panel = table["metric"].isin(panel.metrics)
     group = table["metric"].map({name: metric.group for name, metric in METRICS.items()})
     ranking = (
         table.assign(
@@ -74,10 +78,11 @@ def rank(
             batch=("batch", "mean"),
             bio=("bio", "mean"),
             finished=("value", "count"),
+            started=("failed", "count"),
             note=("note", lambda names: ", ".join(names.dropna())),
         )
     )
-    failed = ranking.pop("finished") == 0
+    failed, unrun = ranking.pop("finished") == 0, ranking.pop("started") == 0
     ranking.loc[failed, ["batch", "bio"]] = np.nan
     overall = batch_weight * ranking["batch"] + (1 - batch_weight) * ranking["bio"]
     lacking = overall.isna() & ~failed
@@ -87,12 +92,17 @@ def rank(
     ranking = ranking.assign(
         overall=overall,
         rank=_ranks(-overall, ranking["dataset"]).where(~lacking),
-        status=np.select([failed, lacking], [FAILED, NOT_APPLICABLE], OK),
+        status=np.select([unrun, failed, lacking], [NOT_RUN, FAILED, NOT_APPLICABLE], OK),
         note=note.mask(lacking, [f"no {name} metric tells the runs apart" for name in absent]),
     )
-    ranking.insert(len(RUN), "panel", panel)
+    ranking.insert(len(RUN), "panel", panel.name)
     position = pd.factorize(ranking["dataset"])[0]
     return _describe(ranking.iloc[np.lexsort((ranking["rank"], position))], scores)
+
+
+def rivals(scores: pd.DataFrame, panel: Panel, rules: Rules) -> pd.DataFrame:
+    """Leave graph outputs to a panel of their own, or they would cost the rest most metrics."""
+    return scores if panel.graphs or rules == "published" else scores[scores["output"] != "graph"]
 
 
 def rank_across(ranking: pd.DataFrame) -> pd.DataFrame:
@@ -100,6 +110,7 @@ def rank_across(ranking: pd.DataFrame) -> pd.DataFrame:
 
     Each method is represented by its variant with the best mean rank. The result has a row per
     method and dataset, with that `rank`, the `mean_rank`, and the `variants` it had to choose from.
+    A method that applies to fewer `datasets` comes after those that apply to more.
     """
     require(ranking["panel"].nunique() <= 1, "Rank across datasets one panel at a time.")
     table = _fill_feature_sets(ranking[ranking["status"] != NOT_APPLICABLE])
@@ -113,7 +124,7 @@ def rank_across(ranking: pd.DataFrame) -> pd.DataFrame:
     table["rank"] = _ranks(-table["overall"], table["dataset"])
     table["mean_rank"] = table.groupby("method")["rank"].transform("mean")
     columns = [*VARIANT, "panel", "mean_rank", "variants", "datasets", "dataset", "rank", "overall"]
-    table = table.sort_values(["mean_rank", "method"], kind="stable")
+    table = table.sort_values(["datasets", "mean_rank", "method"], ascending=[False, True, True])
     return _describe(table[[*columns, "status"]], ranking)
 
 

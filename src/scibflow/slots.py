@@ -87,17 +87,32 @@ def log_expression_of(adata: AnnData, layer: str | None) -> Any:
     values = expression_of(adata, layer)
     stored = stored_values(values)
     require(stored.any(), "The expression is zero everywhere.")
+    too_high = stored.max() > LARGEST_LOG_VALUE and stored.min() >= 0
     require(
-        stored.max() <= LARGEST_LOG_VALUE or stored.min() < 0,
-        f"The expression reaches {stored.max():.0f}, so it is not log-normalised. "
+        not (too_high or all_whole(stored)),
+        "The expression holds counts or other linear values, so it is not log-normalised. "
         "Call `sf.pp.normalize(adata)` first, or name a log-normalised layer.",
     )
     return values
 
 
+def all_whole(stored: NDArray[Any]) -> bool:
+    """Judge by about a million of the values, spread over all of them."""
+    sample = stored[:: stored.size // 1_000_000 + 1]
+    return bool(sample.any() and (sample == sample.round()).all())
+
+
 def embedding_of(adata: AnnData, key: str) -> NDArray[Any]:
     require_choice("embedding", key, adata.obsm)
     return finite(np.asarray(adata.obsm[key]), f"obsm[{key!r}]")
+
+
+def graph_from(connectivities: Any, what: str) -> sparse.csr_array:
+    """Return the graph undirected, and without loops or zeros."""
+    graph = sparse.csr_array(finite(connectivities, what), dtype=np.float32)
+    require(graph.data.min(initial=0) >= 0, f"{what} has negative weights; give connectivities.")
+    upper = sparse.triu(graph.maximum(graph.T), 1, "csr")
+    return upper + upper.T
 
 
 def stored_values(values: Any) -> NDArray[Any]:

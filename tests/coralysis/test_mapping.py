@@ -52,6 +52,8 @@ def test_a_missing_gene_counts_as_zero(trained, mapper):
 def test_other_ids_and_raw_counts_are_refused(trained, mapper):
     with pytest.raises(sf.InputError, match="not log-normalised"):
         mapper.map(trained, layer="counts")
+    with pytest.raises(sf.InputError, match="before scaling"):
+        mapper.map(sf.pp.scale(trained, "batch", copy=True))
     trained.var_names = [*trained.var_names[:7], *trained.var_names[7:].str.upper()]
     with pytest.raises(sf.InputError, match="has 7 of the reference's 400"):
         mapper.map(trained)

@@ -76,6 +76,11 @@ def test_neighbours_are_exact_far_from_the_origin(seed):
     assert_array_equal(nearest(points, k).indices, cdist(points, points).argsort()[:, 1 : k + 1])
 
 
+def test_many_neighbours_are_found_as_few_are():
+    points = np.random.default_rng(0).normal(size=(701, 4))
+    assert_array_equal(nearest(points, 700).indices[:, :50], nearest(points, 50).indices)
+
+
 @pytest.mark.parametrize("among_themselves", [True, False])
 def test_the_search_by_regions_finds_nearly_all_neighbours(among_themselves, monkeypatch):
     rng = np.random.default_rng(0)

@@ -1,3 +1,4 @@
+import igraph
 import numpy as np
 import pytest
 import scanpy as sc
@@ -8,10 +9,11 @@ from scipy.sparse.csgraph import dijkstra
 from sklearn import metrics as sk
 
 from scibflow.kernels import groups
-from scibflow.kernels.metrics.graph import connectivities, nearest_by_path
+from scibflow.kernels.metrics.clustering import RESOLUTIONS, leiden_sweep
+from scibflow.kernels.metrics.graph import connectivities, edge_arrays, nearest_by_path
 from scibflow.kernels.metrics.kbet import rejection_rate
-from scibflow.kernels.metrics.lisi import inverse_simpson, perplexity_weights
-from scibflow.kernels.metrics.silhouette import silhouettes
+from scibflow.kernels.metrics.lisi import lisi
+from scibflow.kernels.metrics.silhouette import cosine_silhouettes, silhouettes
 from scibflow.kernels.neighbors import nearest
 
 
@@ -38,10 +40,33 @@ def test_agreement_of_groupings_matches_scikit_learn(cells):
 def test_silhouettes_match_scikit_learn(cells):
     points, labels, batches = cells
     labels[0] = 4
-    found = silhouettes(points, labels, batches)
+    found = silhouettes(points, labels, batches, np.arange(len(points)))
     assert_allclose(found.by_label, sk.silhouette_samples(points, labels), atol=1e-5)
     within = sk.silhouette_samples(points[labels == 1], batches[labels == 1])
     assert_allclose(found.by_batch[labels == 1], within, atol=1e-5)
+
+
+def test_cosine_silhouettes_match_all_pairs(cells):
+    points, _, batches = cells
+    distances, same = sk.pairwise.cosine_distances(points), batches[:, None] == batches
+    within = (distances * same).sum(axis=1) / (same.sum(axis=1) - 1)
+    between = distances.mean(axis=1, where=~same)
+    expected = (between - within) / np.maximum(within, between)
+    assert_allclose(cosine_silhouettes(points, batches), expected, atol=1e-6)
+
+
+def test_leiden_reaches_igraphs_modularity_with_connected_clusters(cells):
+    graph = connectivities(nearest(cells[0], 14))
+    network = igraph.Graph.Weighted_Adjacency(graph.toarray(), "undirected")
+    gaps = []
+    for resolution, ours in zip(RESOLUTIONS, leiden_sweep(graph, 0), strict=True):
+        theirs = network.community_leiden("modularity", "weight", resolution).membership
+        found = [network.modularity(each, "weight", resolution) for each in (ours, theirs)]
+        gaps.append(found[1] - found[0])
+        assert all(
+            part.is_connected() for part in igraph.VertexClustering(network, ours).subgraphs()
+        )
+    assert np.mean(gaps) < 0.003
 
 
 def test_the_graph_is_scanpys(cells):
@@ -54,7 +79,7 @@ def test_the_graph_is_scanpys(cells):
 def test_path_neighbours_match_scipys_dijkstra(cells):
     graph = connectivities(nearest(cells[0], 14))
     paths = dijkstra(graph.astype(float))
-    found = nearest_by_path(graph, 90)
+    found = nearest_by_path(edge_arrays(graph), 90, slice(0, len(paths)))
     assert_allclose(found.distances, np.sort(paths)[:, 1:91], rtol=1e-6)
     assert_allclose(np.take_along_axis(paths, found.indices, 1), found.distances, rtol=1e-6)
 
@@ -62,8 +87,8 @@ def test_path_neighbours_match_scipys_dijkstra(cells):
 def test_lisi_matches_root_finding(cells):
     points, _, batches = cells
     found = nearest(points, 90)
-    lisi = inverse_simpson(batches[found.indices], perplexity_weights(found.distances, 30), 3)
-    for distances, neighbors, value in list(zip(*found[::-1], lisi, strict=True))[:20]:
+    (ours,) = lisi(found, 30, batches)
+    for distances, neighbors, value in list(zip(*found[::-1], ours, strict=True))[:20]:
 
         def excess(beta, distances=distances):
             return stats.entropy(special.softmax(-beta * distances)) - np.log(30)

@@ -56,7 +56,7 @@ def test_contract(name, scaling, run_of, counts):
 
     assert manifest.baseline or manifest.citation
     assert first.obs_names.equals(adata.obs_names)
-    assert set(first.obsm) == set(manifest.outputs)
+    assert {*first.obsm, *first.obsp} == set(manifest.outputs)
     for output, embedding in first.obsm.items():
         assert embedding.shape == (427, 10)
         assert_allclose(again.obsm[output], embedding, atol=1e-4)
@@ -97,6 +97,11 @@ def test_a_method_with_labels_gets_damaged_ones_by_default(run_script, damage):
     assert np.sum(given < 0) == (0 if damage else 68)
     wrong = np.mean((given >= 0) & (given != task.obs["label"].cat.codes))
     assert wrong == 0 if damage else 0.1 < wrong < 0.2
+
+
+def test_a_wider_embedding_is_cut_to_the_size_that_all_have(run_script):
+    _, output = run_script('adata.obsm["embedding"] = adata.X.toarray(); return adata')
+    assert output.obsm["embedding"].shape == (450, 10)
 
 
 def test_cells_and_genes_are_restored_by_name(run_script):

@@ -88,6 +88,8 @@ def test_a_known_dataset_is_not_opened_again(plan_of, monkeypatch):
         ({"methods": [{"method": "harmony", "parameters": {"teta": 1}}]}, "mean 'theta'"),
         ({"methods": [{"method": "harmony", "parameters": {"theta": "x"}}]}, "valid number"),
         ({"features": ["hvgs"]}, "features > entry 1: Input should be 'hvg' or 'full'"),
+        ({"panels": {"mine": ["kbet", "NMI"]}}, "Did you mean 'nmi'"),
+        ({"panels": {"mine": ["kbet"]}}, "both a batch metric and a bio metric"),
         ({"batch_weight": 40}, "less than or equal to 1"),
         ({"dimensions": "auto"}, "or `native`"),
         ({"datasets": None}, "'datasets' is required"),
@@ -156,6 +158,7 @@ def test_every_config_key_is_documented(repository):
         config.Dataset,
         config.MethodEntry,
         config.Simulation,
+        config.Scoring,
         config.LabelDamage,
     )
     assert [key for model in models for key in model.model_fields if f"`{key}`" not in manual] == []

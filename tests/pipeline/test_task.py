@@ -24,6 +24,7 @@ def forms(counts, lognorm):
         "dense": dense.astype(float),
         "log": sparse.csr_matrix(logged),
         "linear": sparse.csc_matrix(np.expm1(logged)),
+        "uneven": dense * np.linspace(0.51, 2.3, len(dense))[:, None],
         "scaled": stats.zscore(logged),
         None: None,
     }
@@ -39,6 +40,8 @@ def forms(counts, lognorm):
         ("log", {}, "counts", True),
         ("scaled", {"raw_counts": "dense"}, "log", True),
         (None, {"counts": "counts"}, None, True),
+        ("uneven", {"counts": "counts"}, None, True),
+        ("scaled", {"raw": "counts"}, "log", True),
         ("log", {}, None, False),
         ("log", {"spliced_counts": "counts"}, None, False),
         ("scaled", {}, "log", False),
@@ -71,10 +74,23 @@ def test_fractional_counts_are_counts(task_of, counts):
     assert "counts" in task.layers
 
 
-def test_the_config_can_say_what_x_holds(task_of, counts):
-    counts.X = counts.X * 1e-3
-    assert task_of(counts)[0].X.max() < 2
-    assert task_of(counts, counts="X")[0].X.max() > 5
+def test_log_values_named_as_counts_are_refused(task_of, lognorm):
+    lognorm.raw = lognorm
+    with pytest.raises(sf.InputError, match="raw holds log-normalised values"):
+        task_of(lognorm, counts="raw")
+
+
+def test_raw_batches_joined_to_processed_ones_are_refused(task_of, counts, lognorm):
+    counts.X = sparse.vstack([counts.X[:150], lognorm.X[150:]])
+    with pytest.raises(sf.InputError, match="batch 'batch_2', but counts for 'batch_1'"):
+        task_of(counts)
+
+
+def test_counts_under_other_gene_names_do_not_replace_x(task_of, counts, lognorm):
+    lognorm.raw = AnnData(lognorm.layers.pop("counts")[:, ::-1])
+    task, _ = task_of(lognorm)
+    assert "counts" not in task.layers
+    assert task.var_names.isin(counts.var_names).all()
 
 
 def test_log2_of_small_counts_is_not_taken_for_counts(task_of):

@@ -90,6 +90,37 @@ def test_a_first_crash_does_not_stop_the_others(snakemake, write_method, tmp_pat
     assert statuses == {"raises": {"failed"}, "stacas": {"ok"}, "unintegrated": {"ok"}}
 
 
+def test_graphs_own_panels_and_scores_by_label(snakemake, write_method, tmp_path):
+    body = """
+        from sklearn.neighbors import kneighbors_graph
+        adata.obsp["connectivities"] = kneighbors_graph(adata.X, 15)
+        return adata[::-1]
+    """
+    folder = write_method("knn", body, outputs="graph")
+    own = {"panels": {"mine": ["norm_ilisi", "nmi"]}, "metrics": {"extra": "cilisi_means"}}
+    assert snakemake(methods="knn, stacas", method_dirs=folder, panel="mine", **own).returncode == 0
+    results = tmp_path / "results"
+    sizes = read(results, "ranking").groupby("panel").size().to_dict()
+    assert sizes == {"scib": 2, "cilisi": 2, "robust": 2, "mine": 2, "scib_graph": 3}
+    assert (results / "figures" / "graph_summary_study.png").exists()
+    scores = read(results, "scores").set_index(["method", "metric"])
+    assert scores.loc[("knn", "graph_connectivity"), "value"] > 0.9
+    assert scores.loc[("knn", "asw_label"), "reason"] == "the output is a graph"
+    by_label = read(results, "scores_by_label").query("method == 'stacas' and metric == 'cilisi'")
+    assert by_label["value"].mean() == pytest.approx(
+        scores.loc[("stacas", "cilisi_means"), "value"]
+    )
+
+
+def test_the_scib_engine_rescores_without_rerunning(snakemake, tmp_path):
+    pytest.importorskip("scib")
+    snakemake(methods=[])
+    ours = read(tmp_path / "results", "scores").set_index("metric")["value"]
+    assert snakemake(methods=[], metrics={"engine": "scib"}).rules == ["all", "score", "summarise"]
+    theirs = read(tmp_path / "results", "scores").set_index("metric")["value"]
+    assert 0 < abs(ours - theirs)[["asw_label", "asw_batch", "pcr_batch"]].max() < 0.002
+
+
 def test_bad_input_stops_before_any_job(snakemake, study):
     result = snakemake(datasets={"study": study | {"batch_key": "donor"}}, methods="harmoni")
     assert result.returncode == 1

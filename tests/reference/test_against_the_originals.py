@@ -8,7 +8,16 @@ from scipy.spatial.distance import pdist
 import scibflow as sf
 
 KEYS = {"batch_key": "batch", "label_key": "cell_type"}
-EXACT = ["asw_label", "asw_batch", "isolated_asw", "pcr_batch", "cilisi", "cilisi_means"]
+EXACT = [
+    "asw_label",
+    "asw_batch",
+    "isolated_asw",
+    "pcr_batch",
+    "cilisi",
+    "cilisi_means",
+    "norm_ilisi",
+    "norm_clisi",
+]
 ON_THE_GRAPH = ["graph_ilisi", "graph_clisi", "graph_connectivity", "cell_cycle"]
 TOLERANCES = dict.fromkeys(EXACT, 0.002) | dict.fromkeys(ON_THE_GRAPH, 0.02) | {"nmi": 0.04}
 
@@ -43,7 +52,12 @@ def test_metrics_match_scib_and_r(task, shared, real, reference):
     expected = expected.pivot(index="embedding", columns="metric", values="value")
     adata = real(task)
     adata.obsm = dict(reference(task).obsm)
-    ours = pd.DataFrame([sf.metrics.score(adata, key, **KEYS) for key in expected.index])
+    ours = pd.DataFrame(
+        [
+            sf.metrics.score(adata, key, metrics=expected.columns.tolist(), **KEYS)
+            for key in expected.index
+        ]
+    )
     errors = (ours - expected).abs()
     for metric in expected.columns.intersection(list(TOLERANCES)):
         assert errors[metric].max() < TOLERANCES[metric], metric

@@ -3,7 +3,10 @@ rule summarise:
     input:
         scores=[layout.scores(run) for run in plan.runs],
     output:
-        tables=[layout.table(name) for name in ("runs", "scores", "ranking", "ranking_across")],
+        tables=[
+            layout.table(name)
+            for name in ("runs", "scores", "scores_by_label", "ranking", "ranking_across")
+        ],
         figures=plan.figures(),
         stamp=layout.stamp(plan.report_id),
     log:

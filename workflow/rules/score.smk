@@ -1,3 +1,6 @@
+scib_engine = plan.config.metrics.engine == "scib"
+
+
 rule before:
     """Compute, once per task, what the metrics need of the unintegrated data."""
     input:
@@ -19,6 +22,7 @@ rule score:
     input:
         run=layout.output("{run}"),
         before=lambda w: layout.before(plan.runs[w.run].task.id),
+        task=lambda w: layout.task(plan.runs[w.run].task.id) if scib_engine else [],
     output:
         scores=layout.scores("{run}"),
     log:
@@ -29,5 +33,6 @@ rule score:
         runtime=lambda w, attempt: needs.for_scores(plan.runs[w.run]).runtime(attempt),
     params:
         run=lambda w: plan.runs[w.run],
+        metrics=plan.config.scored,
     script:
         "../scripts/score.py"

@@ -8,5 +8,7 @@ with job(snakemake.log[0], snakemake.threads):
 
     output = store.read_h5ad(Path(snakemake.input.run))
     before = store.read_h5ad(Path(snakemake.input.before))
-    scores = score_run(output, before, snakemake.params.run, snakemake.threads)
+    task = store.read_h5ad(Path(snakemake.input.task)) if snakemake.input.task else None
+    run, metrics = snakemake.params.run, snakemake.params.metrics
+    scores = score_run(output, before, run, metrics, snakemake.threads, task)
     store.write_json(scores, Path(snakemake.output.scores))

@@ -20,6 +20,8 @@ from scibflow.kernels.threads import blocks, thread_map
 QUERIES_PER_BLOCK = 256
 # A block of queries passes over this many panels at a time, which then stay in the cache.
 PANELS_PER_PASS = 64
+# Keeping a sorted list costs the square of its length, so longer ones are found by selection.
+MOST_BY_INSERTION = 200
 
 
 class Neighbors(NamedTuple):
@@ -49,7 +51,16 @@ def exact_nearest(points: Floats, k: int, queries: Floats, skip: Ints | None = N
 
     def search(rows: slice) -> None:
         block = np.ascontiguousarray(queries[rows] - centre, dtype=np.float32)
-        _search(panels, block, skip[rows], found.indices[rows], found.distances[rows])
+        if k <= MOST_BY_INSERTION:
+            _search(panels, block, skip[rows], found.indices[rows], found.distances[rows])
+            return
+        for row in range(rows.start, rows.stop, 4):
+            four = _all_distances(panels, block[row - rows.start :][:4])
+            for query, squares in enumerate(four, row):
+                squares[skip[query]] = np.inf  # -1 is the spare last entry
+                close = np.flatnonzero(squares <= np.partition(squares, k - 1)[k - 1])
+                close = close[np.argsort(squares[close], kind="stable")[:k]]
+                found.indices[query], found.distances[query] = close, squares[close]
 
     if k:
         thread_map(search, blocks(len(queries), QUERIES_PER_BLOCK))
@@ -76,6 +87,18 @@ def squared_distances(panels: Floats, panel: int, queries: Floats, first: int) -
         s0, s1 = add_product(s0, d0, d0), add_product(s1, d1, d1)
         s2, s3 = add_product(s2, d2, d2), add_product(s3, d3, d3)
     return s0, s1, s2, s3
+
+
+@kernel
+def _all_distances(panels: Floats, queries: Floats) -> Floats:
+    """Return the squared distances from up to four queries, and one spare entry in each row."""
+    width = len(panels) * LANES + 1
+    squares = np.empty((4, width), np.float32)
+    squares[:, -1] = np.inf
+    for panel in range(len(panels)):
+        for row, sums in enumerate(squared_distances(panels, panel, queries, 0)):
+            store(squares, row * width + panel * LANES, sums)
+    return squares[: len(queries)]
 
 
 @kernel

@@ -21,8 +21,8 @@ def contingency(first: Ints, second: Ints, shape: tuple[int, ...] | None = None)
     return np.bincount(first * columns + second, minlength=rows * columns).reshape(rows, columns)
 
 
-def adjusted_rand_index(table: Ints) -> float:
-    def pairs(counts: Ints) -> float:
+def adjusted_rand_index(table: Ints | Floats) -> float:
+    def pairs(counts: Ints | Floats) -> float:
         return float((counts * (counts - 1.0)).sum())
 
     rows, columns = pairs(table.sum(axis=1)), pairs(table.sum(axis=0))

@@ -1,4 +1,4 @@
-"""Highly variable genes by normalised dispersion (the `cell_ranger` flavour)."""
+"""Highly variable genes by normalised dispersion."""
 
 import numpy as np
 
@@ -7,12 +7,12 @@ from scibflow.kernels.groups import members, renumber
 from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.pca import pca
 
-GENES_FOR_PCA = 2000
+GENES_FOR_PCA, GENES_FOR_OVERLAP = 2000, 500
 MAD_TO_DEVIATION = 1.482602218505602
 
 
 def normalized_dispersion(mean: Floats, variance: Floats) -> Floats:
-    """Z-score variance / mean, robustly, among genes of like mean; NaN for unexpressed genes."""
+    """Z-score variance / mean, robustly, among genes of like mean (`cell_ranger`); else NaN."""
     result = np.full(len(mean), np.nan)
     expressed = np.flatnonzero((mean != 0) | (variance > 0))
     if not len(expressed):
@@ -24,6 +24,18 @@ def normalized_dispersion(mean: Floats, variance: Floats) -> Floats:
         excess = dispersion[genes] - np.median(dispersion[genes])
         spread = MAD_TO_DEVIATION * np.median(np.abs(excess))
         result[expressed[genes]] = excess / spread if spread > 0 else 0
+    return result
+
+
+def log_dispersion(mean: Floats, variance: Floats) -> Floats:
+    """Z-score log(variance / mean) of unlogged values in 20 bins of equal width (`seurat`)."""
+    varies = (variance > 0) & (mean > 0)
+    result, level = np.full(len(mean), np.nan), np.log1p(mean.clip(0))
+    result[varies] = np.log(variance[varies] / mean[varies])
+    bins = np.searchsorted(np.linspace(level.min(), level.max(), 21)[1:-1], level)
+    for number in np.unique(bins[varies]):
+        values = result[genes := varies & (bins == number)]
+        result[genes] = (values - values.mean()) / values.std(ddof=1) if np.ptp(values) else 1
     return result
 
 
@@ -50,3 +62,11 @@ def embed_expression(matrix: Matrix, n_comps: int, genes: Bools | None = None) -
             genes = top_genes(normalized_dispersion(mean, variance), GENES_FOR_PCA)
         matrix = matrix.columns(np.flatnonzero(genes))
     return pca(matrix, n_comps).scores
+
+
+def variable_genes_per_batch(matrix: Matrix, batches: Ints, like: Bools | None = None) -> Bools:
+    """Mark each batch's top genes (batches x genes): as many as in `like`, if that is given."""
+    dispersions = list(map(normalized_dispersion, *matrix.moments(batches)))
+    half = np.isfinite(dispersions).sum(axis=1) // 2
+    counts = np.minimum(half, GENES_FOR_OVERLAP) if like is None else like.sum(axis=1)
+    return np.array(list(map(top_genes, dispersions, counts)))

@@ -1,6 +1,6 @@
-"""Scores of an integration: scIB's 14 metrics and CiLISI. Higher is always better."""
+"""Scores of an integration. Higher is always better."""
 
-from scibflow.catalog import METRICS
+from scibflow.catalog import METRICS, PANELS, Panel
 from scibflow.metrics.scoring import score
 
-__all__ = ["METRICS", "score"]
+__all__ = ["METRICS", "PANELS", "Panel", "score"]

@@ -1,64 +1,92 @@
-"""Batch correction metrics. All follow the scib package, but CiLISI (scIntegrationMetrics)."""
+"""Batch correction metrics. Each follows the scib package unless it says otherwise."""
 
 import numpy as np
 
-from scibflow.kernels.compiled import Ints
-from scibflow.kernels.metrics.graph import components, connectivities, subgraph
+from scibflow.kernels.compiled import Bools
+from scibflow.kernels.metrics.graph import components, subgraph
 from scibflow.kernels.metrics.kbet import rejection_rate
+from scibflow.kernels.metrics.lisi import lisi
 from scibflow.kernels.metrics.regression import explained_by_groups, leading_components
-from scibflow.metrics.case import Case, NotApplicable, applies
-from scibflow.metrics.space import FEWEST_CELLS_TO_MIX, PATH_NEIGHBORS, Space
+from scibflow.kernels.metrics.silhouette import cosine_silhouettes
+from scibflow.metrics.case import Case, NotApplicable, Score, applies
+from scibflow.metrics.space import FEWEST_CELLS_TO_MIX, PERPLEXITY, Space
 
 
-def pcr_batch(case: Case) -> float:
+def pcr_batch(case: Case) -> Score:
     before = case.before.batch_variance
     if not before:
         raise NotApplicable("batch explains no variance before integration")
-    after = explained_by_groups(leading_components(case.embedding), case.batches)
-    return max(0.0, (before - after) / before)
+    after = explained_by_groups(leading_components(case.output), case.batches)
+    return Score(max(0.0, (before - after) / before))
 
 
-def asw_batch(case: Case) -> float:
+def asw_batch(case: Case) -> Score:
     space = case.labelled
-    mixed = [
-        cells
-        for cells, n_batches in zip(space.cells_by_label, space.batches_per_label, strict=True)
-        if 1 < n_batches < len(cells)
-    ]
-    applies(mixed, "no label spans two batches")
-    return np.mean([1 - np.abs(space.silhouettes.by_batch[cells]).mean() for cells in mixed])
+    mixed = _with_a_silhouette(space)
+    return Score.mean_of(
+        np.where(mixed, 1 - space.label_means(abs(space.silhouettes.by_batch)), np.nan)
+    )
 
 
-def graph_ilisi(case: Case) -> float:
+def bras(case: Case) -> Score:
+    """Rautenstrauch and Ohler 2025, as in scib-metrics."""
+    space = case.labelled
+    by_label = np.full(len(space.label_sizes), np.nan)
+    for label in np.flatnonzero(_with_a_silhouette(space)):
+        cells = space.cells_by_label[label]
+        by_label[label] = (
+            1 - abs(cosine_silhouettes(space.embedding[cells], space.batches[cells])).mean()
+        )
+    return Score.mean_of(by_label)
+
+
+def graph_ilisi(case: Case) -> Score:
     space = case.all_cells
-    applies(len(space.batches) > PATH_NEIGHBORS, f"it needs more than {PATH_NEIGHBORS} cells")
-    return (np.median(space.graph_lisi(space.batches)) - 1) / space.batches.max()
+    applies(len(space.batches) > 3 * PERPLEXITY, f"it needs more than {3 * PERPLEXITY} cells")
+    return Score((np.median(space.graph_lisi[0]) - 1) / space.batches.max())
 
 
-def graph_connectivity(case: Case) -> float:
+def graph_connectivity(case: Case) -> Score:
     space = case.labelled
     parts = [components(subgraph(space.graph, cells)) for cells in space.cells_by_label]
-    return np.mean([np.bincount(part).max() / len(part) for part in parts])
+    return Score.mean_of(np.array([np.bincount(part).max() / len(part) for part in parts]))
 
 
-def kbet(case: Case) -> float:
-    space = case.labelled
-    tested = [space.cells_by_label[label] for label in _mixable_labels(space)]
-    graph = connectivities(space.neighbors)
-    return 1 - np.mean([rejection_rate(subgraph(graph, c), space.batches[c]) for c in tested])
+def kbet(case: Case) -> Score:
+    space = _mixable(case)
+    by_label = np.full(len(space.mixable), np.nan)
+    for label in np.flatnonzero(space.mixable):
+        cells = space.cells_by_label[label]
+        rate = rejection_rate(space.kbet_graph(cells), space.batches[cells], space.sampled[cells])
+        by_label[label] = 1 - rate
+    return Score.mean_of(by_label)
 
 
-def cilisi(case: Case) -> float:
-    _mixable_labels(case.labelled)
-    return np.concatenate(case.labelled.batch_lisi_by_label).mean()
+def cilisi(case: Case) -> Score:
+    """Andreatta et al. 2024, as in scIntegrationMetrics; so are the next two."""
+    space = _mixable(case)
+    return Score.mean_of(space.cilisi_by_label, space.label_sizes)
 
 
-def cilisi_means(case: Case) -> float:
-    _mixable_labels(case.labelled)
-    return np.mean([lisi.mean() for lisi in case.labelled.batch_lisi_by_label])
+def cilisi_means(case: Case) -> Score:
+    return Score.mean_of(_mixable(case).cilisi_by_label)
 
 
-def _mixable_labels(space: Space) -> Ints:
+def norm_ilisi(case: Case) -> Score:
+    space = case.all_cells
+    found = space.neighbors.first(PERPLEXITY)
+    return Score(
+        (lisi(found, found.indices.shape[1], space.batches).mean() - 1) / space.batches.max()
+    )
+
+
+def _with_a_silhouette(space: Space) -> Bools:
+    mixed = (space.batches_per_label > 1) & (space.batches_per_label < space.label_sizes)
+    applies(mixed.any(), "no label spans two batches")
+    return mixed
+
+
+def _mixable(case: Case) -> Space:
     reason = f"no label of at least {FEWEST_CELLS_TO_MIX} cells spans two batches"
-    applies(len(space.mixable_labels), reason)
-    return space.mixable_labels
+    applies(case.labelled.mixable.any(), reason)
+    return case.labelled

@@ -1,81 +1,113 @@
-"""Bio conservation metrics, as the scib package defines them."""
+"""Bio conservation metrics. Each follows the scib package unless it says otherwise."""
 
 import numpy as np
 
-from scibflow.kernels.compiled import Ints
+from scibflow.kernels.compiled import Bools
 from scibflow.kernels.groups import (
     adjusted_rand_index,
     best_f1,
     members,
     normalized_mutual_information,
 )
+from scibflow.kernels.metrics.centroids import label_distances, usable_labels, weighted_correlations
+from scibflow.kernels.metrics.lisi import lisi_of_nearest
 from scibflow.kernels.metrics.regression import explained_by_scores, leading_components
-from scibflow.metrics.case import Case, NotApplicable, applies
-from scibflow.metrics.space import PATH_NEIGHBORS, Space
+from scibflow.metrics.case import Case, NotApplicable, Score, applies
+from scibflow.metrics.space import PERPLEXITY, Space
 
 
-def nmi(case: Case) -> float:
-    return normalized_mutual_information(case.with_several_labels.best_cluster_table)
+def nmi(case: Case) -> Score:
+    return Score(normalized_mutual_information(case.with_several_labels.best_cluster_table))
 
 
-def ari(case: Case) -> float:
-    return adjusted_rand_index(case.with_several_labels.best_cluster_table)
+def ari(case: Case) -> Score:
+    return Score(adjusted_rand_index(case.with_several_labels.best_cluster_table))
 
 
-def asw_label(case: Case) -> float:
-    return (case.with_several_labels.silhouettes.by_label.mean() + 1) / 2
-
-
-def isolated_f1(case: Case) -> float:
+def balanced_ari(case: Case) -> Score:
+    """Maan et al. 2024, without their truncation to whole cells."""
     space = case.with_several_labels
-    isolated = _isolated_labels(space)
-    return np.max([best_f1(table) for table in space.cluster_tables], axis=0)[isolated].mean()
+    factors = space.label_sizes.mean() / space.label_sizes
+    return Score(adjusted_rand_index(space.best_cluster_table * factors[:, None]))
 
 
-def isolated_asw(case: Case) -> float:
+def asw_label(case: Case) -> Score:
     space = case.with_several_labels
-    groups = [space.cells_by_label[label] for label in _isolated_labels(space)]
-    return (np.mean([space.silhouettes.by_label[cells].mean() for cells in groups]) + 1) / 2
+    return Score.mean_of((space.label_means(space.silhouettes.by_label) + 1) / 2, space.label_sizes)
 
 
-def graph_clisi(case: Case) -> float:
+def isolated_f1(case: Case) -> Score:
     space = case.with_several_labels
-    applies(len(space.labels) > PATH_NEIGHBORS, f"it needs more than {PATH_NEIGHBORS} cells")
-    n_labels = space.labels.max() + 1
-    return (n_labels - np.median(space.graph_lisi(space.labels))) / (n_labels - 1)
+    isolated = _isolated(space)
+    by_label = np.max([best_f1(table) for table in space.cluster_tables], axis=0)
+    return Score(by_label[isolated].mean(), by_label)
 
 
-def cell_cycle(case: Case) -> float:
+def isolated_asw(case: Case) -> Score:
+    space = case.with_several_labels
+    isolated = _isolated(space)
+    by_label = (space.label_means(space.silhouettes.by_label) + 1) / 2
+    return Score.mean_of(np.where(isolated, by_label, np.nan))
+
+
+def graph_clisi(case: Case) -> Score:
+    space = case.with_several_labels
+    applies(len(space.labels) > 3 * PERPLEXITY, f"it needs more than {3 * PERPLEXITY} cells")
+    per_cell = 1 - (space.graph_lisi[1] - 1) / space.labels.max()
+    by_label = np.array([np.median(per_cell[cells]) for cells in space.cells_by_label])
+    return Score(np.median(per_cell), by_label)
+
+
+def norm_clisi(case: Case) -> Score:
+    """Andreatta et al. 2024, as in scIntegrationMetrics."""
+    space = case.with_several_labels
+    perplexity = round(2 * np.mean(space.label_sizes / space.batches_per_label))
+    found, queries = np.zeros(len(space.labels)), np.flatnonzero(space.sampled)
+    found[queries] = lisi_of_nearest(space.embedding, space.labels, perplexity, queries)
+    return Score.mean_of(1 - (space.label_means(found) - 1) / space.labels.max(), space.label_sizes)
+
+
+def cell_cycle(case: Case) -> Score:
     scores, variances = case.before.cell_cycle_scores, case.before.cell_cycle_variance
     if scores is None or variances is None:
         raise NotApplicable("the data has too few human or mouse cell-cycle genes")
     kept = []
     for cells, before in zip(members(case.batches), variances, strict=True):
         if before > 0:
-            after = explained_by_scores(leading_components(case.embedding[cells]), scores[cells])
+            after = explained_by_scores(leading_components(case.output[cells]), scores[cells])
             kept.append(max(0.0, 1 - abs(after - before) / before))
     applies(kept, "the cell cycle explains no variance in any batch")
-    return float(np.mean(kept))
+    return Score(float(np.mean(kept)))
 
 
-def hvg_overlap(case: Case) -> float:
+def hvg_overlap(case: Case) -> Score:
     before, after = case.before.variable_genes, case.variable_genes
     if before is None or after is None:
         raise NotApplicable("the output is not expression")
     sizes = before.sum(axis=1)
     applies(sizes.any(), "no batch has variable genes")
-    return np.mean((before & after).sum(axis=1)[sizes > 0] / sizes[sizes > 0])
+    return Score(np.mean((before & after).sum(axis=1)[sizes > 0] / sizes[sizes > 0]))
 
 
-def trajectory(case: Case) -> float:
+def trajectory(case: Case) -> Score:
     if case.pseudotime is None:
         raise NotApplicable("there is no pseudotime column")
     from scibflow.metrics.trajectory import conservation  # scanpy is slow to import
 
-    return conservation(case.all_cells, case.pseudotime[case.order])
+    return Score(conservation(case.all_cells, case.pseudotime[case.order]))
 
 
-def _isolated_labels(space: Space) -> Ints:
+def scgraph(case: Case) -> Score:
+    """Wang, Leskovec and Regev 2025: the weighted correlation of scgraph-eval."""
+    ids, consensus = case.with_several_labels.label_ids, case.before.label_distances
+    assert consensus is not None
+    found = label_distances(case.output, case.labels, usable_labels(case.labels))
+    by_label = weighted_correlations(found, consensus)[ids]
+    applies(np.isfinite(by_label).any(), "it needs three labels of 10 cells, in batches of 100")
+    return Score.mean_of(by_label)
+
+
+def _isolated(space: Space) -> Bools:
     fewest = space.batches_per_label.min()
     applies(fewest <= space.batches.max(), "every label is in every batch")
-    return np.flatnonzero(space.batches_per_label == fewest)
+    return space.batches_per_label == fewest

@@ -1,12 +1,16 @@
-"""What a metric is given: one output, the truth about its cells, and the data before."""
+"""What a metric is given, and what it gives back."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from scibflow.kernels.compiled import Bools, Floats, Ints
 from scibflow.kernels.groups import renumber
+from scibflow.kernels.metrics.graph import subgraph
+from scibflow.metrics.before import Before
 from scibflow.metrics.space import Space
 
 
@@ -19,21 +23,27 @@ def applies(condition: object, reason: str) -> None:
         raise NotApplicable(reason)
 
 
-@dataclass
-class Before:
-    """What the metrics need from the unintegrated data; None where it does not apply."""
+class Score(NamedTuple):
+    """`by_label` follows the labelled cells' labels, with NaN for those that take no part."""
 
-    batch_variance: float | None = None
-    cell_cycle_scores: Floats | None = None
-    cell_cycle_variance: Floats | None = None
-    variable_genes: Bools | None = None
+    value: float
+    by_label: Floats | None = None
+
+    @classmethod
+    def mean_of(cls, by_label: Floats, weights: Ints | None = None) -> "Score":
+        counted = np.isfinite(by_label)
+        weights = None if weights is None else weights[counted]
+        return cls(float(np.average(by_label[counted], weights=weights)), by_label)
 
 
 @dataclass
 class Case:
-    """Cells are in input order; `order` is the one in which ties and Leiden see them."""
+    """One output, the truth about its cells, and the data before.
 
-    embedding: Floats
+    Cells are in input order; `order` is the one in which ties, samples and Leiden see them.
+    """
+
+    output: Floats | sparse.csr_array
     batches: Ints
     labels: Ints
     order: Ints
@@ -41,6 +51,10 @@ class Case:
     variable_genes: Bools | None = None
     pseudotime: Floats | None = None
     seed: int = 0
+
+    @property
+    def is_graph(self) -> bool:
+        return sparse.issparse(self.output)
 
     @cached_property
     def all_cells(self) -> Space:
@@ -58,6 +72,7 @@ class Case:
         return self.labelled
 
     def _space(self, cells: Ints) -> Space:
-        labels = self.labels[cells]
-        labels = labels if np.any(labels < 0) else renumber(labels)
-        return Space(self.embedding[cells], renumber(self.batches[cells]), labels, self.seed)
+        ids, labels = np.unique(self.labels[cells], return_inverse=True)
+        graph = subgraph(self.output, cells) if self.is_graph else None
+        embedding = np.empty((len(cells), 0)) if self.is_graph else self.output[cells]
+        return Space(embedding, graph, renumber(self.batches[cells]), labels, ids, self.seed)

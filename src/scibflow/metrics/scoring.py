@@ -1,34 +1,45 @@
 """Scoring one output."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from scibflow.catalog import METRICS
+from scibflow.catalog import ALWAYS_SCORED, METRICS
 from scibflow.errors import require_choice
+from scibflow.kernels import neighbors
 from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.threads import use_threads
-from scibflow.kernels.variable_genes import embed_expression
+from scibflow.kernels.variable_genes import embed_expression, variable_genes_per_batch
 from scibflow.metrics import batch, bio
-from scibflow.metrics.case import Before, Case, NotApplicable
-from scibflow.metrics.expression import (
-    batch_variance,
-    cell_cycle_effect,
-    variable_genes_per_batch,
-)
+from scibflow.metrics.before import READ_BY, Before
+from scibflow.metrics.case import Case, NotApplicable, applies
 from scibflow.slots import (
     Seed,
     batches_of,
     embedding_of,
     expression_of,
+    graph_from,
     labels_of,
     log_expression_of,
     numbers_of,
     order_by_name,
 )
+
+if TYPE_CHECKING:
+    from scibflow.metrics.scib_engine import ScibEngine
+
+
+class Outcome(NamedTuple):
+    value: float
+    by_label: dict[str, float]
+    estimate: bool
 
 
 def score(
@@ -40,73 +51,79 @@ def score(
     metrics: str | Sequence[str] | None = None,
     pseudotime_key: str | None = None,
     n_comps: int = 30,
+    engine: Literal["scibflow", "scib"] = "scibflow",
     layer: str | None = None,
     rng: Seed = 0,
     n_jobs: int | None = None,
 ) -> pd.Series:
-    """Score an embedding in `obsm[key]`, or corrected expression in `layers[key]`.
+    """Score an embedding in `obsm[key]`, expression in `layers[key]` or a graph in `obsp[key]`.
 
     Parameters
     ----------
     adata
         `X`, or `layer`, is the log-normalised data before integration, with all genes. Only
-        `pcr_batch`, `cell_cycle` and `hvg_overlap` read it.
+        `pcr_batch`, `cell_cycle`, `hvg_overlap` and `scgraph` read it.
     batch_key, label_key
         Columns of `obs`. Cells without a label are left out of the metrics that need labels.
     metrics
-        Names from `METRICS`; all by default.
+        Names from `METRICS`, such as `PANELS["scib"].metrics`; by default, those of all panels.
     pseudotime_key
         The `obs` column that `trajectory` compares with.
     n_comps
         The PCs on which corrected expression is scored.
+    engine
+        "scib" takes scIB's metrics from the scib package, which must be installed.
     rng
         Seeds Leiden.
 
     Returns
     -------
-    The scores by metric name. One that does not apply is NaN, with its reason in
-    `attrs["not_applicable"]`, and in a warning if it was asked for by name.
+    The scores by metric name; NaN for one that does not apply, with a warning if it was named.
+    `attrs` has the reasons in `not_applicable`, the values `by_label`, and the `estimates`.
     """
-    names = [metrics] if isinstance(metrics, str) else list(METRICS if metrics is None else metrics)
+    names = [metrics] if isinstance(metrics, str) else list(metrics or ALWAYS_SCORED)
     for name in names:
         require_choice("metric", name, METRICS)
-    slots = [*adata.obsm, *adata.layers]
-    require_choice("embedding or layer", key, slots)
-    batches = batches_of(adata.obs, batch_key).codes
-    labels = labels_of(adata.obs, label_key).codes
+    require_choice("engine", engine, ["scibflow", "scib"])
+    require_choice("embedding, layer or graph", key, [*adata.obsm, *adata.layers, *adata.obsp])
+    batches, labels = batches_of(adata.obs, batch_key).codes, labels_of(adata.obs, label_key)
     pseudotime = None if pseudotime_key is None else numbers_of(adata.obs, pseudotime_key)
+    original = cache(lambda: Matrix.of(log_expression_of(adata, layer)))
 
-    values, reasons = {}, {}
+    outcomes, reasons = {}, {}
     with use_threads(n_jobs):
         before, variable_genes = Before(), None
-        if {"pcr_batch", "cell_cycle"}.intersection(names):
-            matrix = Matrix.of(log_expression_of(adata, layer))
-        if "pcr_batch" in names:
-            before.batch_variance = batch_variance(matrix, batches)
-        if "cell_cycle" in names:
-            effect = cell_cycle_effect(matrix, adata.var_names, batches)
-            before.cell_cycle_scores, before.cell_cycle_variance = effect
+        if READ_BY.intersection(names) and (key in adata.obsm or key in adata.layers):
+            before = Before.of(original(), adata.var_names, batches, labels.codes, names)
         if key in adata.obsm:
-            embedding = embedding_of(adata, key)
-        else:
+            output = embedding_of(adata, key)
+        elif key in adata.layers:
             corrected = Matrix.of(expression_of(adata, key))
-            embedding = embed_expression(corrected, n_comps)
+            output = embed_expression(corrected, n_comps)
             if "hvg_overlap" in names:
-                matrix = Matrix.of(log_expression_of(adata, layer))
-                before.variable_genes = variable_genes_per_batch(matrix, batches)
+                before.variable_genes = variable_genes_per_batch(original(), batches)
                 variable_genes = variable_genes_per_batch(corrected, batches, before.variable_genes)
+        else:
+            output = graph_from(adata.obsp[key], f"obsp[{key!r}]")
 
         order, seed = order_by_name(adata.obs_names), leiden_seed(rng)
-        case = Case(embedding, batches, labels, order, before, variable_genes, pseudotime, seed)
+        case = Case(output, batches, labels.codes, order, before, variable_genes, pseudotime, seed)
+        other = scib_engine(case, original().values, adata.var_names) if engine == "scib" else None
         for name in names:
             try:
-                values[name] = compute(name, case)
+                outcomes[name] = compute(name, case, labels.names, other)
             except NotApplicable as reason:
-                values[name], reasons[name] = np.nan, str(reason)
+                reasons[name] = str(reason)
                 if metrics is not None:
                     warnings.warn(f"`{name}` does not apply: {reason}.", stacklevel=2)
-    result = pd.Series(values, name=key, dtype=float).rename_axis("metric")
-    result.attrs["not_applicable"] = reasons
+
+    values = {name: outcome.value for name, outcome in outcomes.items()}
+    result = pd.Series(values, pd.Index(names, name="metric"), float, key)
+    result.attrs = {
+        "not_applicable": reasons,
+        "by_label": {name: found.by_label for name, found in outcomes.items() if found.by_label},
+        "estimates": [name for name, found in outcomes.items() if found.estimate],
+    }
     return result
 
 
@@ -114,9 +131,24 @@ def leiden_seed(rng: Seed) -> int:
     return int(np.random.default_rng(rng).integers(2**32))
 
 
-def compute(name: str, case: Case) -> float:
-    """Return one metric, or raise `NotApplicable`."""
-    value = float(getattr(batch if METRICS[name].group == "batch" else bio, name)(case))
+def scib_engine(case: Case, expression: object, genes: pd.Index) -> ScibEngine:
+    from scibflow.metrics.scib_engine import ScibEngine  # scib is optional
+
+    return ScibEngine(case, expression, genes)
+
+
+def compute(
+    name: str, case: Case, label_names: Sequence[str] | np.ndarray, other: ScibEngine | None
+) -> Outcome:
+    """Return one metric, or raise `NotApplicable`. Ours decides that for either engine."""
+    metric = METRICS[name]
+    applies(metric.reads == "graph" or not case.is_graph, "the output is a graph")
+    value, by_label = getattr(batch if metric.group == "batch" else bio, name)(case)
+    estimate = metric.reads != "values" and len(case.order) > neighbors.EXACT_UP_TO
+    if other is not None and name in other.functions:
+        value, by_label, estimate = other.functions[name](), None, False
     if not np.isfinite(value):
         raise ArithmeticError(f"{name} came out as {value}")
-    return value
+    pairs = () if by_label is None else zip(case.labelled.label_ids, by_label, strict=True)
+    named = {label_names[code]: float(each) for code, each in pairs if np.isfinite(each)}
+    return Outcome(float(value), named, estimate)

@@ -1,4 +1,4 @@
-"""Cells in an embedding, and the work that several metrics share, each piece done once."""
+"""Cells in an embedding or a graph, and the work that several metrics share, each piece once."""
 
 from __future__ import annotations
 
@@ -8,44 +8,70 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from scibflow.kernels.compiled import Floats, Ints
+from scibflow.kernels import neighbors
+from scibflow.kernels.compiled import Bools, Floats, Ints
 from scibflow.kernels.groups import contingency, members, normalized_mutual_information
-from scibflow.kernels.metrics.graph import connectivities, nearest_by_path
-from scibflow.kernels.metrics.lisi import inverse_simpson, perplexity_weights
+from scibflow.kernels.metrics.clustering import leiden_sweep
+from scibflow.kernels.metrics.graph import connectivities, fuzzy_union, memberships, subgraph
+from scibflow.kernels.metrics.lisi import lisi_by_path, lisi_of_nearest
 from scibflow.kernels.metrics.silhouette import Silhouettes, silhouettes
-from scibflow.kernels.neighbors import Neighbors, nearest
 
 # As in scanpy, a cell counts among its own neighbours.
 GRAPH_NEIGHBORS, KBET_NEIGHBORS = 15, 50
 PERPLEXITY = 30
-PATH_NEIGHBORS = 3 * PERPLEXITY
 FEWEST_CELLS_TO_MIX = 10
+SAMPLED_CELLS, FEWEST_SAMPLED_PER_LABEL = 50_000, 5000
 
 
 @dataclass
 class Space:
+    """`labels` count from 0; `label_ids` has each one's code among the case's labels."""
+
     embedding: Floats
+    given_graph: sparse.csr_array | None
     batches: Ints
     labels: Ints
+    label_ids: Ints
     seed: int
 
     @cached_property
-    def neighbors(self) -> Neighbors:
-        return nearest(self.embedding, KBET_NEIGHBORS - 1)
+    def neighbors(self) -> neighbors.Neighbors:
+        return neighbors.nearest(self.embedding, KBET_NEIGHBORS - 1)
 
     @cached_property
     def graph(self) -> sparse.csr_array:
+        if self.given_graph is not None:
+            return self.given_graph
         return connectivities(self.neighbors.first(GRAPH_NEIGHBORS - 1))
+
+    def kbet_graph(self, cells: Ints) -> sparse.csr_array:
+        if self.given_graph is not None:
+            return subgraph(self.given_graph, cells)
+        return fuzzy_union(subgraph(self._wide_memberships, cells))
+
+    @cached_property
+    def sampled(self) -> Bools:
+        """The cells over which means are taken: on very large data, a sample even over batches."""
+        chosen = np.full(len(self.labels), len(self.labels) <= neighbors.EXACT_UP_TO)
+        for cells in self.cells_by_label:
+            quota = max(FEWEST_SAMPLED_PER_LABEL, SAMPLED_CELLS * len(cells) // len(chosen))
+            # The cells' order is already a shuffle.
+            by_batch = cells[np.argsort(self.batches[cells], kind="stable")]
+            chosen[by_batch[np.arange(quota) * len(cells) // quota]] = True
+        return chosen
+
+    def label_means(self, per_cell: Floats) -> Floats:
+        """Average each label's sampled cells."""
+        labels = self.labels[self.sampled]
+        return np.bincount(labels, per_cell[self.sampled]) / np.bincount(labels)
 
     @cached_property
     def silhouettes(self) -> Silhouettes:
-        return silhouettes(self.embedding, self.labels, self.batches)
+        return silhouettes(self.embedding, self.labels, self.batches, np.flatnonzero(self.sampled))
 
     @cached_property
     def cluster_tables(self) -> list[Ints]:
         """Labels x clusters, at each resolution."""
-        from scibflow.kernels.metrics.clustering import leiden_sweep  # igraph is slow to import
-
         return [contingency(self.labels, found) for found in leiden_sweep(self.graph, self.seed)]
 
     @cached_property
@@ -57,34 +83,32 @@ class Space:
         return members(self.labels)
 
     @cached_property
+    def label_sizes(self) -> Ints:
+        return np.bincount(self.labels)
+
+    @cached_property
     def batches_per_label(self) -> Ints:
         return (contingency(self.labels, self.batches) > 0).sum(axis=1)
 
     @cached_property
-    def mixable_labels(self) -> Ints:
-        large = np.bincount(self.labels) >= FEWEST_CELLS_TO_MIX
-        return np.flatnonzero(large & (self.batches_per_label > 1))
+    def mixable(self) -> Bools:
+        return (self.label_sizes >= FEWEST_CELLS_TO_MIX) & (self.batches_per_label > 1)
 
     @cached_property
-    def batch_lisi_by_label(self) -> list[Floats]:
-        """For each mixable label, its cells' LISI of batches among themselves, from 0 to 1."""
-        result = []
-        for label in self.mixable_labels:
+    def cilisi_by_label(self) -> Floats:
+        result = np.full(len(self.mixable), np.nan)
+        for label in np.flatnonzero(self.mixable):
             cells = self.cells_by_label[label]
-            found = nearest(self.embedding[cells], PERPLEXITY)
-            weights = perplexity_weights(found.distances, found.indices.shape[1])
-            lisi = _lisi(self.batches[cells], found.indices, weights)
-            result.append((lisi - 1) / (self.batches_per_label[label] - 1))
+            queries = np.flatnonzero(self.sampled[cells])
+            found = lisi_of_nearest(self.embedding[cells], self.batches[cells], PERPLEXITY, queries)
+            result[label] = (found.mean() - 1) / (self.batches_per_label[label] - 1)
         return result
 
-    def graph_lisi(self, groups: Ints) -> Floats:
-        return _lisi(groups, *self._path_neighborhoods)
+    @cached_property
+    def graph_lisi(self) -> Floats:
+        """Each cell's LISI of batches, and of labels."""
+        return lisi_by_path(self.graph, PERPLEXITY, self.batches, self.labels)
 
     @cached_property
-    def _path_neighborhoods(self) -> tuple[Ints, Floats]:
-        found = nearest_by_path(self.graph, PATH_NEIGHBORS)
-        return found.indices, perplexity_weights(found.distances, PERPLEXITY)
-
-
-def _lisi(groups: Ints, neighbors: Ints, weights: Floats) -> Floats:
-    return inverse_simpson(groups[neighbors], weights, int(groups.max()) + 1)
+    def _wide_memberships(self) -> sparse.csr_array:
+        return memberships(self.neighbors)

@@ -17,7 +17,7 @@ ROOT_COMPONENTS = 3
 
 def conservation(space: Space, pseudotime: Floats) -> float:
     cells = np.flatnonzero(np.isfinite(pseudotime))
-    given, labels = pseudotime[cells], space.labels[cells]
+    given, labels = pseudotime[cells], space.label_ids[space.labels[cells]]
     applies(len(cells) >= FEWEST_CELLS, f"fewer than {FEWEST_CELLS} cells have a pseudotime")
     applies(np.ptp(given) > 0, "the pseudotime is the same for every cell")
     applies(np.any(labels >= 0), "no cell with a pseudotime has a label")

@@ -2,9 +2,16 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
-from scibflow.catalog import PANELS
+from scibflow.catalog import ALWAYS_SCORED, METRICS, PANELS, Panel
 from scibflow.errors import require, require_choice
 from scibflow.pipeline.schema import ListOf, Schema, as_list
 
@@ -13,6 +20,13 @@ Scaling = Literal["unscaled", "scaled"]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
+
+def _known_metric(name: str) -> str:
+    require_choice("metric", name, METRICS)
+    return name
+
+
+MetricName = Annotated[str, AfterValidator(_known_metric)]
 DEFAULT_METHODS = ["coralysis", "stacas", "ss_stacas", "harmony", "scanorama", "scvi"]
 
 
@@ -60,6 +74,11 @@ class LabelDamage(Schema):
         return f"{self.unknown:.0%} unknown, {self.shuffled:.0%} shuffled"
 
 
+class Scoring(Schema):
+    engine: Literal["scibflow", "scib"] = Field("scibflow", description="Who computes scIB's.")
+    extra: ListOf[MetricName] = Field([], description="Metrics to score beyond the panels'.")
+
+
 class Config(Schema):
     datasets: dict[str, Dataset] = Field(min_length=1, description="The datasets, by name.")
     methods: ListOf[MethodEntry] = Field(
@@ -77,7 +96,18 @@ class Config(Schema):
     rules: Literal["fair", "published"] = Field("fair", description="How scores are rescaled.")
     batch_weight: Share = Field(0.4, description="Weight of the batch score; bio has the rest.")
     panel: str = Field("scib", description="The panel that the figures show.")
+    panels: dict[str, ListOf[MetricName]] = Field({}, description="Your own panels' metrics.")
+    metrics: Scoring = Field(Scoring(), description="How runs are scored.")
     outdir: str = Field("results", min_length=1, description="Where everything is written.")
+
+    @property
+    def all_panels(self) -> dict[str, Panel]:
+        return PANELS | {name: Panel(name, tuple(names)) for name, names in self.panels.items()}
+
+    @property
+    def scored(self) -> list[str]:
+        wanted = set(ALWAYS_SCORED).union(self.metrics.extra, *self.panels.values())
+        return [name for name in METRICS if name in wanted]
 
     @field_validator("methods", mode="before")
     @classmethod
@@ -92,11 +122,14 @@ class Config(Schema):
         require(valid, f"Give a whole number above 1, or `native`, not {value!r}.")
         return value
 
-    @field_validator("panel")
-    @classmethod
-    def _known_panel(cls, panel: str) -> str:
-        require_choice("panel", panel, PANELS)
-        return panel
+    @model_validator(mode="after")
+    def _usable_panels(self) -> Self:
+        for name in self.panels:
+            require(name not in PANELS, f"The panel {name!r} is built in; give yours another name.")
+            both = self.all_panels[name].has_both_groups
+            require(both, f"The panel {name!r} needs both a batch metric and a bio metric.")
+        require_choice("panel", self.panel, self.all_panels)
+        return self
 
     @field_validator("outdir")
     @classmethod

@@ -37,7 +37,9 @@ class Environment(Schema):
 class Manifest(Schema):
     title: str = Field(description="The name in figures.")
     citation: str = Field("", description="The paper to cite.")
-    outputs: ListOf[Literal["embedding", "expression"]] = Field(["embedding"], min_length=1)
+    outputs: ListOf[Literal["embedding", "expression", "graph"]] = Field(
+        ["embedding"], min_length=1
+    )
     reads: Literal["log", "counts"] = Field("log", description="What `adata.X` holds.")
     takes_labels: bool = Field(False, description="Whether it gets `obs['label']`.")
     scales_itself: bool = Field(False, description="Whether it scales the sparse input itself.")
@@ -67,6 +69,18 @@ class Method:
     @property
     def name(self) -> str:
         return self.folder.name
+
+    def files(self) -> list[Path]:
+        """Return all that it may read from its folder, but the manifest."""
+        paths = [
+            path for path in self.folder.rglob("*") if path.is_file() and path.name != MANIFEST
+        ]
+        ignored = ".", "__pycache__"
+        return [
+            p
+            for p in paths
+            if not any(part.startswith(ignored) for part in p.relative_to(self.folder).parts)
+        ]
 
     def versions(self) -> dict[str, str]:
         """Return the version of each package that it needs, or refuse if one is missing."""

@@ -12,6 +12,7 @@ from scibflow.pipeline.config import Dataset
 from scibflow.slots import LARGEST_LOG_VALUE
 
 COUNTS, LINEAR, LOG = "counts", "depth-normalised values", "log-normalised values"
+FRACTIONAL = "fractional counts"
 SCALED = "z-scored or other negative values"
 AMBIGUOUS = "small numbers, most of them whole, which could be counts or logarithms"
 
@@ -20,7 +21,10 @@ SAMPLE_BLOCKS, VALUES_PER_BLOCK, SAMPLE_ROWS = 10, 1_000_000, 200
 
 def choose_matrices(h5: h5py.File, dataset: Dataset) -> tuple[str, str, str | None]:
     """Return the matrix to integrate, what it holds, and the matrix of counts if there is one."""
-    places = {name: f"layers/{name}" for name in h5.get("layers", ())}
+    places = {
+        f"layers/{name}" if name in ("X", "raw") else name: f"layers/{name}"
+        for name in h5.get("layers", ())
+    }
     places |= {name: path for name, path in [("X", "X"), ("raw", "raw/X")] if _is_matrix(h5, path)}
     kind_of = cache(lambda path: _kind(h5[path]))
 
@@ -28,6 +32,7 @@ def choose_matrices(h5: h5py.File, dataset: Dataset) -> tuple[str, str, str | No
         if setting == "none":
             return None
         if setting != "auto":
+            setting = setting if setting in places else setting.removeprefix("layers/")
             require_choice("matrix or layer", setting, places)
             kind = kind_of(places[setting])
             require(kind in kinds | if_named, f"{setting} holds {kind}, not what the config says.")
@@ -35,21 +40,25 @@ def choose_matrices(h5: h5py.File, dataset: Dataset) -> tuple[str, str, str | No
         # Other layers, such as spliced counts or a method's output, are never guessed at.
         layers = sorted((n for n in places if any(hint in n.lower() for hint in hints)), key=len)
         layers = [name for name in layers if "spliced" not in name.lower()]
-        paths = [places[name] for name in ["X", *layers, "raw"] if name in places]
+        # Fractions in X may be what normalising made of a layer's counts.
+        order = [*layers, "X", "raw"] if kinds == {FRACTIONAL} else ["X", *layers, "raw"]
+        paths = [places[name] for name in order if name in places]
         return next((path for path in paths if kind_of(path) in kinds), None)
 
     if dataset.assay == "cytof":
         source, holds, counts = (
-            find(dataset.lognorm, {COUNTS, LINEAR, LOG, SCALED}, set()),
+            find(dataset.lognorm, {COUNTS, FRACTIONAL, LINEAR, LOG, SCALED}, set()),
             LOG,
             None,
         )
     else:
-        counts = find(dataset.counts, {COUNTS}, {LINEAR, LOG, AMBIGUOUS}, "count", "umi", "raw")
+        named, hints = {FRACTIONAL, LINEAR, AMBIGUOUS}, ("count", "umi", "raw")
+        counts = find(dataset.counts, {COUNTS}, named, *hints)
+        counts = counts or find(dataset.counts, {FRACTIONAL}, named, *hints)
         logs = {LOG} if dataset.assay == "rna" else {LOG, SCALED}
         source, holds = find(dataset.lognorm, logs, {SCALED, AMBIGUOUS}, "log", "norm", "data"), LOG
-        # Counts win over log values that had to be looked for, or that are the counts themselves.
-        doubtful = dataset.lognorm == "auto" and (source != "X" or counts == "X")
+        # Counts win over log values that had to be looked for.
+        doubtful = dataset.lognorm == "auto" and source != "X"
         if counts and (source is None or doubtful):
             source, holds = counts, COUNTS
         elif source is None:
@@ -90,7 +99,7 @@ def _kind(matrix: Any) -> str:
     if len(totals) > 1 and np.ptp(totals) < 1e-3 * totals.mean():
         return LINEAR
     if values.max() > LARGEST_LOG_VALUE:
-        return COUNTS
+        return FRACTIONAL
     return AMBIGUOUS if whole > 0.5 else LOG
 
 

@@ -17,7 +17,7 @@ PACKAGE = Path(__file__).parents[1]
 STAGE_SOURCES = {
     "task": ["slots.py", "pp.py", "datasets.py", "kernels/*.py", "pipeline/sources.py",
              "pipeline/matrices.py", "pipeline/task.py"],
-    "run": ["pipeline/runner.py", "metrics/expression.py"],
+    "run": ["pipeline/runner.py"],
     "own methods": ["tl/*.py", "coralysis_fit.py", "stacas_tree.py",
                     "kernels/logistic/*.py",
                     "kernels/coralysis/*.py", "kernels/stacas/*.py"],

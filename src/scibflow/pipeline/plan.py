@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
+from importlib import metadata
 from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,7 +36,7 @@ class Plan:
     @cached_property
     def report_id(self) -> str:
         rows = [(run.id, run.name, run.title, run.reason) for run in self.table]
-        return digest(rows, self.config.model_dump(), code_digest("score"), code_digest("report"))
+        return digest(rows, self.config.model_dump(), self.layout.scoring, code_digest("report"))
 
     def figures(self) -> list[Path]:
         names = list(self.config.datasets)
@@ -59,7 +60,8 @@ class _Choice:
 def make_plan(data: Mapping[str, Any], methods: Path, config_files: Sequence[Path] = ()) -> Plan:
     """Check the config, methods and datasets, and report all their problems in one error."""
     config = parse(Config, dict(data), "the config")
-    layout = Layout(Path(config.outdir).expanduser())
+    scoring = digest(code_digest("score"), config.scored, _engine_version(config.metrics.engine))
+    layout = Layout(Path(config.outdir).expanduser(), scoring)
     require(not layout.root.is_file(), f"`outdir` is {layout.root}, which is a file.")
     locate = partial(_locate, beside=[Path(file).parent for file in config_files])
     problems: list[str] = []
@@ -86,6 +88,13 @@ def make_plan(data: Mapping[str, Any], methods: Path, config_files: Sequence[Pat
     return Plan(config, layout, {task.id: task for task in tasks}, table)
 
 
+def _engine_version(engine: str) -> str | None:
+    try:
+        return None if engine == "scibflow" else metadata.version(engine)
+    except metadata.PackageNotFoundError:
+        raise InputError("`engine: scib` needs the scib package. Run `make scib`.") from None
+
+
 def _locate(name: str, beside: Sequence[Path]) -> Path:
     """Find a path from the working directory or from beside a config file, but not from both."""
     path = Path(name).expanduser()
@@ -107,14 +116,11 @@ def _choose(entry: MethodEntry, folders: dict[str, Path]) -> _Choice:
     require_choice("method", entry.method, folders)
     method = Method.read(folders[entry.method])
     versions = method.versions()
-    files = [
-        path for path in method.folder.rglob("*") if path.is_file() and path.suffix in (".py", ".R")
-    ]
     behaviour = method.manifest.model_dump(
         include={"outputs", "reads", "takes_labels", "scales_itself", "dimensions"}
     )
     own_code = code_digest("own methods") if "scibflow" in versions else None
-    code = digest(files_digest(files), behaviour, versions, own_code)
+    code = digest(files_digest(method.files()), behaviour, versions, own_code)
     return _Choice(
         entry.name or method.name, entry, method, method.parameters(entry.parameters), code
     )

@@ -83,7 +83,9 @@ class Run:
         return self.task.facts.n_genes if whole else self.task.dataset.n_hvg
 
     def size_of(self, output: str) -> int:
-        native = self.method.manifest.dimensions if output == "embedding" else NATIVE_EXPRESSION_PCS
+        native = (
+            self.method.manifest.dimensions if output != "expression" else NATIVE_EXPRESSION_PCS
+        )
         return self.dimensions or native
 
 
@@ -92,6 +94,7 @@ class Layout:
     """Paths under the output folder. Given a wildcard for an id, they are Snakemake's patterns."""
 
     root: Path
+    scoring: str
 
     def facts(self, task: str) -> Path:
         return self.root / "tasks" / task / "facts.json"
@@ -109,7 +112,7 @@ class Layout:
         return self.root / "runs" / run / "output.h5ad"
 
     def scores(self, run: str) -> Path:
-        return self.root / "runs" / run / f"scores-{code_digest('score')}.json"
+        return self.root / "runs" / run / f"scores-{self.scoring}.json"
 
     def log(self, rule: str, job: str) -> Path:
         return self.root / "logs" / rule / f"{job}.log"

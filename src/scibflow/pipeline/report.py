@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from scibflow import pl, ranking
-from scibflow.catalog import FAILED, OK, PANELS
+from scibflow.catalog import FAILED, NOT_RUN, OK
 from scibflow.files import replacing
 from scibflow.pipeline import store
 from scibflow.pipeline.plan import Plan
@@ -22,13 +22,20 @@ def write_report(plan: Plan) -> str:
     config, layout = plan.config, plan.layout
     for stamp in layout.root.glob(layout.stamp("*").name):
         stamp.unlink()
-    runs, scores = collect(plan)
+    runs, scores, by_label = collect(plan)
     settings: dict[str, Any] = {"rules": config.rules, "batch_weight": config.batch_weight}
-    within = {panel: ranking.rank(scores, panel=panel, **settings) for panel in PANELS}
+    panels, shown = config.all_panels, {"summary": config.panel}
+    if config.rules == "fair" and (scores["output"] == "graph").any():
+        for_graphs = [panel.for_graphs() for panel in panels.values()]
+        panels |= {panel.name: panel for panel in for_graphs if panel.has_both_groups}
+        own = panels[config.panel].for_graphs().name
+        shown["graph_summary"] = own if own in panels else "scib_graph"
+    within = {name: ranking.rank(scores, panel=panel, **settings) for name, panel in panels.items()}
     across = {panel: ranking.rank_across(table) for panel, table in within.items()}
 
     write_table(runs, layout.table("runs"))
     write_table(scores, layout.table("scores"))
+    write_table(by_label, layout.table("scores_by_label"))
     write_table(pd.concat(within.values()), layout.table("ranking"))
     write_table(pd.concat(across.values()), layout.table("ranking_across"))
     store.write_json(_provenance(plan), layout.root / "provenance.json")
@@ -39,8 +46,10 @@ def write_report(plan: Plan) -> str:
                 pl.save(figure, partial)
 
     for dataset in config.datasets:
-        for kind, draw in ("summary", pl.summary), ("batch_vs_bio", pl.batch_vs_bio):
-            save(draw(scores, dataset, panel=config.panel, **settings), kind, dataset)
+        for kind, name in shown.items():
+            save(pl.summary(scores, dataset, panel=panels[name], **settings), kind, dataset)
+        scatter = pl.batch_vs_bio(scores, dataset, panel=panels[config.panel], **settings)
+        save(scatter, "batch_vs_bio", dataset)
     if len(config.datasets) > 1:
         save(pl.across_datasets(across[config.panel]), "across_datasets")
     else:
@@ -90,4 +99,6 @@ def _closing_lines(
         f"Failed: {row.metric} of {row.method} on {row.dataset}: {row.reason}"
         for row in partly.drop_duplicates(["dataset", "metric", "reason"]).itertuples()
     ]
+    if unrun := (runs["status"] == NOT_RUN).sum():
+        lines.append(f"The ranking is incomplete: {unrun} runs have not been made.")
     return "\n".join(lines)

@@ -15,14 +15,14 @@ from threadpoolctl import threadpool_limits
 
 from scibflow import pp
 from scibflow.kernels.matrix import Matrix
+from scibflow.kernels.pca import pca
 from scibflow.kernels.threads import use_threads
-from scibflow.kernels.variable_genes import embed_expression
-from scibflow.metrics.expression import variable_genes_per_batch
+from scibflow.kernels.variable_genes import embed_expression, variable_genes_per_batch
 from scibflow.pipeline.jobs import peak_mb
 from scibflow.pipeline.manifest import SCRIPT
 from scibflow.pipeline.records import Run
 from scibflow.pipeline.task import feature_set
-from scibflow.slots import batches_of, order_by_name, stored_values
+from scibflow.slots import batches_of, graph_from, order_by_name, stored_values
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class BadOutput(Exception):
 
 
 def run_method(task: AnnData, run: Run, threads: int) -> AnnData:
-    """Return the run's outputs in `obsm`, in the task's cell order, and its cost in `uns`."""
+    """Return the run's outputs in `obsm` or `obsp`, in the task's cell order, and its cost."""
     manifest = run.method.manifest
     adata = _method_input(task, run)
     genes = adata.var_names.copy()
@@ -72,7 +72,14 @@ def run_method(task: AnnData, run: Run, threads: int) -> AnnData:
     rows = _positions(result.obs_names, task.obs_names, "cells")
     if "embedding" in manifest.outputs:
         embedding = np.asarray(_finite(result.obsm.get("embedding"), "obsm['embedding']"))
-        output.obsm["embedding"] = embedding[rows].astype(np.float32)
+        embedding = embedding[rows].astype(np.float32)
+        if run.dimensions and embedding.shape[1] > run.dimensions:
+            with use_threads(threads):  # scores depend on the size, so it is the same for all
+                embedding = pca(Matrix.of(embedding), run.dimensions).scores
+        output.obsm["embedding"] = embedding
+    if "graph" in manifest.outputs:
+        graph = _finite(result.obsp.get("connectivities"), "obsp['connectivities']")
+        output.obsp["graph"] = graph_from(graph, "The graph")[rows][:, rows]
     if "expression" in manifest.outputs:
         columns = _positions(result.var_names, genes, "genes")
         matrix = Matrix.of(_finite(result.X, "X")).rows(rows).columns(columns)

@@ -31,7 +31,8 @@ def inspect(dataset: Dataset, file: Path | None) -> Facts:
         groups = _check_obs(obs, dataset)
         source, holds, counts = choose_matrices(h5, dataset)
         if counts and not _genes(h5, source).isin(_genes(h5, counts)).all():
-            source, holds = counts, COUNTS
+            require(dataset.counts == "auto", f"{counts} lacks some of the genes of {source}.")
+            counts = None
         shape = len(obs), len(_genes(h5, source)), int(stored_values(h5[source]).size)
     return Facts(*shape, *groups, source, holds, counts)
 

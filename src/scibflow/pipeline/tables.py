@@ -6,29 +6,29 @@ from typing import Any
 
 import pandas as pd
 
-from scibflow.catalog import FAILED, METRICS, NOT_APPLICABLE, OK
+from scibflow.catalog import FAILED, NOT_APPLICABLE, NOT_RUN, OK
 from scibflow.files import replacing
 from scibflow.pipeline import store
 from scibflow.pipeline.jobs import cause_of_failure
 from scibflow.pipeline.plan import Plan
 from scibflow.pipeline.records import Layout, Run
 
-NOT_RUN = "not run"
 RUN_COLUMNS = [
     "dataset", "method", "features", "scaling", "seed", "status", "seconds", "peak_mb", "threads",
     "labels", "reason", "result", "log",
 ]  # fmt: skip
 SCORE_COLUMNS = [
     "dataset", "method", "output", "features", "scaling", "seed", "metric", "value", "status",
-    "reason", "title", "labels",
+    "estimate", "reason", "title", "labels",
 ]  # fmt: skip
+BY_LABEL_COLUMNS = [*SCORE_COLUMNS[:7], "label", "value"]
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 FORMULA = re.compile(r"^(?='*[=+\-@\t\r])")
 
 
-def collect(plan: Plan) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the runs and the scores. A run without a result has a row for every score it lacks."""
-    runs, scores = [], []
+def collect(plan: Plan) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Return the runs, scores and scores by label; a run with no result has each score, empty."""
+    runs, scores, by_label = [], [], []
     for run in plan.table:
         row = {
             "dataset": run.task.name, "method": run.name, "features": run.features,
@@ -38,13 +38,19 @@ def collect(plan: Plan) -> tuple[pd.DataFrame, pd.DataFrame]:
         if run.reason:
             runs.append(row | {"status": NOT_APPLICABLE, "reason": run.reason})
             continue
-        state, records = _results(run, plan.layout)
+        state, records = _results(run, plan.layout, plan.config.scored)
         runs.append(row | state)
         scores += [row | record for record in records]
+        by_label += [
+            row | record | {"label": label, "value": value}
+            for record in records
+            for label, value in record.get("by_label", {}).items()
+        ]
     whole_numbers = {"seed": "Int64", "threads": "Int64"}
     return (
         pd.DataFrame(runs, columns=RUN_COLUMNS).astype(whole_numbers),
         pd.DataFrame(scores, columns=SCORE_COLUMNS).astype({"value": float}),
+        pd.DataFrame(by_label, columns=BY_LABEL_COLUMNS),
     )
 
 
@@ -54,7 +60,9 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         inert.astype(table.select_dtypes("number").dtypes).to_csv(partial, sep="\t", index=False)
 
 
-def _results(run: Run, layout: Layout) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+def _results(
+    run: Run, layout: Layout, names: list[str]
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     if layout.scores(run.id).exists():
         stored = store.read_json(layout.scores(run.id))
         usage = {key: round(value, 2) for key, value in stored["usage"].items()}
@@ -68,6 +76,4 @@ def _results(run: Run, layout: Layout) -> tuple[dict[str, Any], list[dict[str, A
             state = {"status": FAILED, "reason": cause, "log": str(layout.log(rule, job))}
             break
     outputs = run.method.manifest.outputs
-    return state, [
-        {"output": kind, "metric": name, **state} for kind in outputs for name in METRICS
-    ]
+    return state, [{"output": kind, "metric": name, **state} for kind in outputs for name in names]

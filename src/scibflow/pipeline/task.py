@@ -8,11 +8,14 @@ from anndata import AnnData
 from scipy import sparse
 
 from scibflow import pp
+from scibflow.errors import InputError
 from scibflow.kernels.matrix import as_csr
 from scibflow.pipeline import sources
-from scibflow.pipeline.matrices import LOG
+from scibflow.pipeline.matrices import LOG, SAMPLE_ROWS
 from scibflow.pipeline.records import Task
-from scibflow.slots import batches_of, finite, labels_of, numbers_of
+from scibflow.slots import LARGEST_LOG_VALUE, batches_of, finite, labels_of, numbers_of
+
+FEWEST_VALUES_TO_JUDGE = 1000
 
 
 def prepare(task: Task) -> tuple[AnnData, list[str]]:
@@ -39,6 +42,8 @@ def prepare(task: Task) -> tuple[AnnData, list[str]]:
         obs["pseudotime"] = numbers_of(source_obs, dataset.pseudotime_key)
     adata = AnnData(kept(values), obs=obs, var=pd.DataFrame(index=given.var_names[genes]))
 
+    if dataset.assay != "cytof" and dataset.counts == dataset.lognorm == "auto":
+        _require_batches_alike(adata, facts.source)
     if "counts" in given.layers:
         adata.layers["counts"] = finite(kept(given.layers["counts"]), str(facts.counts))
     if facts.source_holds != LOG or dataset.assay == "cytof":
@@ -52,6 +57,22 @@ def prepare(task: Task) -> tuple[AnnData, list[str]]:
     else:
         pp.highly_variable_genes(adata, "batch", n_top_genes=dataset.n_hvg)
     return adata, given.obs_names[~cells].tolist()
+
+
+def _require_batches_alike(adata: AnnData, source: str) -> None:
+    """Refuse a file that joins a raw study to a processed one."""
+    logged = {}
+    for name, cells in adata.obs.groupby("batch", observed=True).indices.items():
+        values = adata.X[cells[:SAMPLE_ROWS]].data
+        if len(values) >= FEWEST_VALUES_TO_JUDGE:
+            whole = np.mean(values == values.round()) > 0.5
+            logged[name] = not whole and values.max() <= LARGEST_LOG_VALUE
+    if len(set(logged.values())) > 1:
+        log, raw = (next(name for name in logged if logged[name] == kind) for kind in (True, False))
+        raise InputError(
+            f"{source} holds log-normalised values for the batch {log!r}, but counts for {raw!r}. "
+            "Join the batches again from their counts."
+        )
 
 
 def feature_set(task: AnnData, features: str) -> np.ndarray:

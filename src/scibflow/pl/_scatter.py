@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 
-from scibflow.catalog import OK
+from scibflow.catalog import OK, Panel, as_panel
 from scibflow.pl._style import (
     COLOURS,
     FAINT,
@@ -25,6 +25,8 @@ MARKERS = {
     ("full", "embedding"): "s",
     ("hvg", "expression"): "^",
     ("full", "expression"): "D",
+    ("hvg", "graph"): "P",
+    ("full", "graph"): "X",
 }
 LEGEND_ROWS = 24
 
@@ -34,7 +36,7 @@ def batch_vs_bio(
     scores: pd.DataFrame,
     dataset: str,
     *,
-    panel: str = "scib",
+    panel: str | Panel = "scib",
     rules: Rules = "fair",
     batch_weight: float = 0.4,
 ) -> Figure:
@@ -80,7 +82,8 @@ def batch_vs_bio(
 
     absent = ranking.loc[ranking["status"] != OK, "name"].unique()
     notes = [
-        f"The {panel} panel, under the {rules} rules. Grey lines join equal overall scores.",
+        f"The {as_panel(panel).name} panel, under the {rules} rules.",
+        "Grey lines join equal overall scores.",
         label_note(ranking),
         f"Some runs have no score: {', '.join(absent)}." if len(absent) else "",
     ]

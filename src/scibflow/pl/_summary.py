@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from scibflow.catalog import FAILED, METRICS, OK, PANELS
+from scibflow.catalog import FAILED, METRICS, NOT_RUN, OK, Panel, as_panel
 from scibflow.pl._style import FAINT, Figure, label_note, method_names, one_dataset, shorten, styled
 from scibflow.pl._table import Table
-from scibflow.ranking import VARIANT, Rules, rank, scale
+from scibflow.ranking import VARIANT, Rules, rank, rivals, scale
 
 GROUPS = {"batch": ("Batch", "Blues"), "bio": ("Bio", "RdPu")}
 
@@ -16,15 +16,16 @@ def summary(
     scores: pd.DataFrame,
     dataset: str,
     *,
-    panel: str = "scib",
+    panel: str | Panel = "scib",
     rules: Rules = "fair",
     batch_weight: float = 0.4,
 ) -> Figure:
     """Draw one dataset's ranking, from a table like `scores.tsv`."""
-    scores = one_dataset(scores, dataset)
+    panel = as_panel(panel)
+    scores = rivals(one_dataset(scores, dataset), panel, rules)
     ranking = rank(scores, panel=panel, rules=rules, batch_weight=batch_weight)
     metrics = scale(scores, rules=rules)
-    finished = ranking["status"] != FAILED
+    finished = ~ranking["status"].isin([FAILED, NOT_RUN])
     table = Table(len(ranking))
     table.text("", [_rank(*row) for row in ranking[["rank", "status"]].to_numpy()], FAINT)
     _describe_variants(table, ranking)
@@ -33,7 +34,7 @@ def summary(
     left_out, unranked, any_failed = [], [], False
     for group, (header, palette) in GROUPS.items():
         table.bars(header, ranking[group], palette, [""] * len(ranking))
-        for name in (name for name in PANELS[panel] if METRICS[name].group == group):
+        for name in (name for name in panel.metrics if METRICS[name].group == group):
             column = ranking[VARIANT].merge(metrics[metrics["metric"] == name], "left", VARIANT)
             failed = (column["failed"] > 0) & finished
             if column["value"].isna().all() and not failed.any():
@@ -49,16 +50,18 @@ def summary(
             strengths = column["scaled"].where(column["value"].notna())
             table.circles(METRICS[name].title, cells, strengths, palette)
 
+    estimated = "estimate" in scores and scores["estimate"].any()
     n_seeds = scores.groupby(VARIANT)["seed"].nunique().max() if "seed" in scores else 1
     seeds = f"means over up to {n_seeds} seeds" if n_seeds > 1 else "from one seed"
     return table.finish(
         shorten(dataset),
         [
-            f"Overall = {batch_weight:g} batch + {1 - batch_weight:g} bio, on the {panel} panel "
-            f"under the {rules} rules. Circles give raw scores, {seeds}.",
+            f"Overall = {batch_weight:g} batch + {1 - batch_weight:g} bio, on the {panel.name} "
+            f"panel under the {rules} rules. Circles give raw scores, {seeds}.",
             "Their shade and the bars are rescaled over these rows. " + label_note(ranking),
             f"Shown but not ranked: {', '.join(unranked)}." if unranked else "",
             f"No value on this dataset: {', '.join(left_out)}." if left_out else "",
+            "Some scores are estimates, as the data is large." if estimated else "",
             "! Failed for some seeds." if any_failed else "",
         ],
     )
@@ -71,6 +74,8 @@ def across_datasets(ranking: pd.DataFrame) -> Figure:
     table = Table(len(methods))
     _describe_variants(table, methods)
     table.text("Variants", methods["variants"].map(str), FAINT)
+    if methods["datasets"].nunique() > 1:
+        table.text("Datasets", methods["datasets"].map(str), FAINT)
     table.text("Mean rank", methods["mean_rank"].map("{:.2f}".format))
     for dataset, rows in ranking.groupby("dataset"):
         rows = methods[["method"]].merge(rows, "left")

@@ -116,6 +116,7 @@ def coralysis(
         embedding, rotation = embed(matrix.scaled(batches) if scale else matrix, last, n_comps)
 
     params = asdict(settings) | {"n_comps": n_comps, "batch_key": batch_key, "layer": layer}
+    params["negative_input"] = bool(matrix.values.data.min() < 0)
     fit = Fit.of(runs, rotation, adata.var_names, params)
     if unsettled := np.count_nonzero(~fit.rounds["settled"]):
         warnings.warn(

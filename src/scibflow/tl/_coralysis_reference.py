@@ -27,7 +27,6 @@ from scibflow.slots import (
     batch_codes,
     embedding_of,
     labels_of,
-    log_expression_of,
     order_by_name,
 )
 from scibflow.tl._checks import require_counts, require_shared_features
@@ -165,7 +164,7 @@ class CoralysisReference:
         shared = require_shared_features(features, query.var_names, "count as 0")
         target = features.get_indexer(query.var_names)
         source = np.flatnonzero(target >= 0)
-        values = Matrix.of(log_expression_of(query, layer)).values
+        values = self.fit.checked(query, layer).values
         if not query.var_names.equals(features):
             values = values[:, source]
             columns = target[source].astype(values.indices.dtype)[values.indices]

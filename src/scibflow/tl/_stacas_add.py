@@ -56,6 +56,7 @@ def stacas_add(
     shared = require_shared_features(features, new.var_names, "are left out")
     genes = features[shared]
     require(genes.isin(reference.var_names).all(), "The reference has lost some of its features.")
+    require_shared_features(genes, reference.var_names, "")
 
     def part(adata: AnnData, name: str | None, is_reference: bool) -> AnnData:
         columns = pd.Series(np.arange(adata.n_vars), adata.var_names)[genes].to_numpy()
@@ -67,6 +68,20 @@ def stacas_add(
 
     batches = batches_of(new.obs, batch_key, fewest=1)
     parts = [part(reference, params.get("layer"), True), part(new, layer, False)]
+    old, added = (each.obs for each in parts)
+    require(
+        parts[1].X.min() >= 0 or parts[0].X.min() < 0,
+        "The new expression has negative values, unlike the reference's. Give it before scaling.",
+    )
+    for name in old.columns.union(added.columns):
+        # A column of mixed types, or of text and gaps, could not be saved.
+        sides = [obs for obs in (old, added) if name in obs]
+        numbers = all(obs[name].dtype.kind in "iuf" for obs in sides)
+        if not numbers and name != "is_reference":
+            groups = [obs[name].astype(str).where(obs[name].notna()) for obs in sides]
+            kind = pd.CategoricalDtype(sorted(set(pd.concat(groups).dropna())))
+            for obs, values in zip(sides, groups, strict=True):
+                obs[name] = values.astype(kind)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of repeated names
         both = anndata.concat(parts, join="outer")
     both.obs_names_make_unique()

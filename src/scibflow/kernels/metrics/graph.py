@@ -11,8 +11,22 @@ from scibflow.kernels.threads import blocks, thread_map
 CELLS_PER_BLOCK = 1024
 
 
+# A CSR matrix's arrays, in the one set of types that the kernels are compiled for.
+Edges = tuple[Ints, Ints, Floats]
+
+
 def connectivities(neighbors: Neighbors) -> sparse.csr_array:
     """Return UMAP's fuzzy graph, as scanpy does with `n_neighbors` one more than given here."""
+    return fuzzy_union(memberships(neighbors))
+
+
+def fuzzy_union(directed: sparse.csr_array) -> sparse.csr_array:
+    directed.sort_indices()
+    backward = directed.T.tocsr()
+    return directed + backward - directed * backward
+
+
+def memberships(neighbors: Neighbors) -> sparse.csr_array:
     n_cells, k = neighbors.indices.shape
     strengths = np.concatenate(
         thread_map(
@@ -21,9 +35,7 @@ def connectivities(neighbors: Neighbors) -> sparse.csr_array:
         )
     )
     columns, indptr = neighbors.indices.astype(np.int32), np.arange(n_cells + 1) * k
-    directed = sparse.csr_array((strengths.ravel(), columns.ravel(), indptr), (n_cells, n_cells))
-    directed.sort_indices()
-    return directed + directed.T - directed * directed.T
+    return sparse.csr_array((strengths.ravel(), columns.ravel(), indptr), (n_cells, n_cells))
 
 
 def subgraph(graph: sparse.csr_array, cells: Ints) -> sparse.csr_array:
@@ -34,19 +46,19 @@ def components(graph: sparse.csr_array) -> Ints:
     return connected_components(graph, directed=False)[1]
 
 
-def edge_arrays(graph: sparse.csr_array) -> tuple[Ints, Ints, Floats]:
-    """Return the CSR arrays in the one set of types that the kernels are compiled for."""
-    return graph.indptr.astype(np.uint64), graph.indices.astype(np.uint32), graph.data.astype(float)
-
-
-def nearest_by_path(graph: sparse.csr_array, k: int) -> Neighbors:
-    """Find each cell's nearest others, with the entries as lengths; infinite if too few."""
-    n_cells, edges = graph.shape[0], edge_arrays(graph)
-    found = Neighbors(np.zeros((n_cells, k), np.int64), np.full((n_cells, k), np.inf))
-    thread_map(
-        lambda rows: _dijkstra(*edges, rows.start, found.indices[rows], found.distances[rows]),
-        blocks(n_cells, CELLS_PER_BLOCK),
+def edge_arrays(graph: sparse.csr_array) -> Edges:
+    return (
+        graph.indptr.astype(np.uint64),
+        graph.indices.astype(np.uint32),
+        graph.data.astype(np.float32),
     )
+
+
+def nearest_by_path(edges: Edges, k: int, cells: slice) -> Neighbors:
+    """Find those cells' nearest others, with the entries as lengths; infinite if too few."""
+    shape = cells.stop - cells.start, k
+    found = Neighbors(np.zeros(shape, np.int64), np.full(shape, np.inf))
+    _dijkstra(*edges, cells.start, *found)
     return found
 
 

@@ -1,27 +1,56 @@
 """The local inverse Simpson index: how many groups a cell's neighbourhood holds."""
 
 import numpy as np
+from scipy import sparse
 
 from scibflow.kernels.compiled import Floats, Ints, kernel
+from scibflow.kernels.exact_neighbors import Neighbors, exact_nearest
+from scibflow.kernels.metrics.graph import edge_arrays, nearest_by_path
 from scibflow.kernels.threads import blocks, thread_map
 
-CELLS_PER_BLOCK = 1024
+CELLS_PER_BLOCK, NEIGHBORS_AT_ONCE = 512, 20_000_000
 ENTROPY_TOLERANCE = 1e-5
 MOST_BISECTIONS = 50
 
 
-def perplexity_weights(distances: Floats, perplexity: float) -> Floats:
-    """Weigh each row by exp(-beta d), summing to 1; a row with an infinite distance is all 0."""
-    return np.concatenate(
-        thread_map(
-            lambda rows: _weights(distances[rows].astype(float), np.log(perplexity)),
-            blocks(len(distances), CELLS_PER_BLOCK),
-        )
+def lisi(found: Neighbors, perplexity: float, *groupings: Ints) -> Floats:
+    """Return groupings x cells; a cell with an infinitely far neighbour gets 1."""
+    weights = _weights(found.distances.astype(float), np.log(perplexity))
+    return np.array(
+        [
+            _inverse_simpson(groups[found.indices], weights, int(groups.max()) + 1)
+            for groups in groupings
+        ]
     )
 
 
+def lisi_of_nearest(points: Floats, groups: Ints, perplexity: int, queries: Ints) -> Floats:
+    """Use as many exact neighbours as the perplexity, as R's scIntegrationMetrics does."""
+    k = min(perplexity, len(points) - 1)
+    parts = []
+    for rows in blocks(len(queries), NEIGHBORS_AT_ONCE // k + 1):
+        found = exact_nearest(points, k, points[queries[rows]], skip=queries[rows])
+        pieces = [
+            Neighbors(found.indices[cut], found.distances[cut])
+            for cut in blocks(len(found.indices), CELLS_PER_BLOCK)
+        ]
+        parts += thread_map(lambda piece: lisi(piece, k, groups)[0], pieces)
+    return np.concatenate(parts)
+
+
+def lisi_by_path(graph: sparse.csr_array, perplexity: int, *groupings: Ints) -> Floats:
+    """Use three times the perplexity's neighbours, by shortest path, as scib does."""
+    edges = edge_arrays(graph)
+    parts = thread_map(
+        lambda cells: lisi(nearest_by_path(edges, 3 * perplexity, cells), perplexity, *groupings),
+        blocks(graph.shape[0], CELLS_PER_BLOCK),
+        "Graph LISI",
+    )
+    return np.hstack(parts)
+
+
 @kernel
-def inverse_simpson(groups: Ints, weights: Floats, n_groups: int) -> Floats:
+def _inverse_simpson(groups: Ints, weights: Floats, n_groups: int) -> Floats:
     """Take the group and the weight of each cell's neighbours; no weight gives 1."""
     result, shares = np.ones(len(groups)), np.zeros(n_groups)
     for cell in range(len(groups)):
