@@ -18,6 +18,7 @@ from sklearn.metrics import roc_auc_score
 import scibflow as sf
 from scibflow.kernels import neighbors
 from scibflow.kernels.threads import use_threads
+from scibflow.metrics import space
 
 DATA = Path(os.environ["SCIBFLOW_TEST_DATA"])
 UNSHARED = ["CD14 Mono", "CD16 Mono", "CD4 Naive T", "CD4 Memory T"]
@@ -127,8 +128,8 @@ def search() -> None:
 
 def estimates() -> None:
     """Compare the estimates made on very large data with exact scores, at 100,000 cells."""
-    adata, limit, found = embedded(100_000), neighbors.EXACT_UP_TO, []
-    for neighbors.EXACT_UP_TO in limit - 1, limit:
+    adata, limit, found = embedded(100_000), space.WHOLE_UP_TO, []
+    for space.WHOLE_UP_TO in limit - 1, limit:
         found.append(sf.metrics.score(adata, "X_pca", batch_key="batch", label_key="cell_type"))
     print(pd.DataFrame({"exact": found[1], "error": abs(found[0] - found[1])}).dropna().round(4))
 

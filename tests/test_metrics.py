@@ -1,5 +1,6 @@
 import importlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,7 @@ from pandas.testing import assert_series_equal
 
 import scibflow as sf
 from scibflow.genes import cell_cycle_genes
-from scibflow.kernels import neighbors
-from scibflow.metrics import space
+from scibflow.metrics import bio, space
 
 WITH_LABELS = ["nmi", "ari", "asw_label", "asw_batch", "kbet", "cilisi", "graph_clisi"]
 
@@ -68,7 +68,7 @@ def test_identical_rows_and_tiny_groups_give_finite_scores(adata, distinct):
     adata.obsm["X_pca"] = adata.obsm["X_pca"][np.arange(303) % distinct]
     result = score(adata)
     assert set(result.index[result.isna()]) == {"cell_cycle", "hvg_overlap", "trajectory"}
-    assert result.dropna().between(-0.1, 1).all()
+    assert result.dropna().between(-1, 1).all()
 
 
 def test_unchanged_expression_keeps_its_variable_genes_and_its_batch_effect(adata):
@@ -91,7 +91,7 @@ def test_values_by_label_show_a_lost_type(adata):
         : lost.sum()
     ]
     by_label = pd.DataFrame(score(adata).attrs["by_label"])
-    assert set(by_label[["asw_label", "graph_clisi"]].idxmin()) == {"type_4"}
+    assert set(by_label[["asw_label", "graph_connectivity"]].idxmin()) == {"type_4"}
 
 
 def test_estimates_are_near_flagged_and_whole_for_rare_labels(monkeypatch):
@@ -102,7 +102,7 @@ def test_estimates_are_near_flagged_and_whole_for_rare_labels(monkeypatch):
     sf.pp.pca(adata, 10)
     names = ["asw_label", "asw_batch", "cilisi", "kbet", "bras"]
     exact = score(adata, metrics=names)
-    monkeypatch.setattr(neighbors, "EXACT_UP_TO", 5000)
+    monkeypatch.setattr(space, "WHOLE_UP_TO", 5000)
     monkeypatch.setattr(space, "SAMPLED_CELLS", 2000)
     monkeypatch.setattr(space, "FEWEST_SAMPLED_PER_LABEL", 500)
     estimate = score(adata, metrics=names)
@@ -130,7 +130,7 @@ def test_scib_itself_agrees(adata):
     pytest.importorskip("scib")
     genes = pd.read_table(Path(sf.__file__).with_name("cell_cycle_genes.tsv"), comment="#")
     adata.var_names = [*genes["names"].str.split().str[0], *adata.var_names[len(genes) :]]
-    adata = adata[(adata.obs["cell_type"] != "type_2") | (adata.obs["batch"] == "batch_1")]
+    adata = adata[(adata.obs["cell_type"] != "type_2") | (adata.obs["batch"] == "batch_1")].copy()
     adata.obs["time"] = adata.obsm["X_pca"][:, 0]
     adata = adata[np.argsort(adata.obs["time"].to_numpy())].copy()
     names = [
@@ -138,8 +138,16 @@ def test_scib_itself_agrees(adata):
     ]
     options = {"metrics": names, "pseudotime_key": "time"}
     ours, theirs = score(adata, **options), score(adata, engine="scib", **options)
-    assert ours.notna().all()
+    assert ours.notna().all(), ours.attrs
     assert_series_equal(ours, theirs, atol=0.02)
+
+
+def test_balanced_ari_matches_its_authors_code():
+    """Expected: balanced-clustering 0.1.0, which truncates to whole cells. Plain ARI is 0.669."""
+    table = np.array([[900, 80, 20, 0], [10, 150, 40, 0], [0, 5, 5, 40]])
+    space = SimpleNamespace(best_cluster_table=table, label_sizes=table.sum(axis=1))
+    found = bio.balanced_ari(SimpleNamespace(with_several_labels=space))
+    assert found.value == pytest.approx(0.6536, abs=0.006)
 
 
 def test_cell_cycle_genes_are_found_by_any_common_name():

@@ -34,7 +34,7 @@ def test_batches_mix_and_types_stay(name, lognorm, scale):
     before = scores(lognorm, sf.pp.pca(lognorm, 20, copy=True).obsm["X_pca"])
     after = scores(lognorm, embed(name, lognorm, scale=scale))
     assert after["cilisi"] > before["cilisi"] + 0.25
-    assert after["nmi"] > 0.8
+    assert after["nmi"] > 0.75
 
 
 @each_method

@@ -16,7 +16,7 @@ def task_of(plan_of):
 
 @pytest.fixture
 def forms(counts, lognorm):
-    expressed = counts.X.sum(axis=0) > 0
+    expressed = counts.X.getnnz(axis=0) > 0
     dense, logged = counts.X.toarray()[:, expressed], lognorm.X.toarray()[:, expressed]
     return {
         "counts": sparse.csr_matrix(dense),
@@ -61,7 +61,7 @@ def test_values_are_normalised_exactly_once(task_of, counts, forms, x, layers, r
 
 
 def test_counts_in_raw_are_matched_to_x_by_gene(task_of, counts, lognorm):
-    genes = counts.var_names[counts.X.sum(axis=0) > 0][::-2]
+    genes = counts.var_names[counts.X.getnnz(axis=0) > 0][::-2]
     adata = AnnData(lognorm[:, genes].X.copy(), counts.obs, counts.var.loc[genes])
     adata.raw = counts
     assert (task_of(adata)[0].layers["counts"] != counts[:, genes].X).nnz == 0

@@ -123,3 +123,18 @@ def test_hvg_overlap_matches_scib(reference):
     adata.layers["root"] = adata.X.sqrt()
     ours = sf.metrics.score(adata, "root", metrics="hvg_overlap", **KEYS)
     assert ours.item() == pytest.approx(0.832, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("task", "key", "bras", "scgraph"),
+    [
+        ("pancreas", "pca", 0.62248, 0.92349),
+        ("pancreas", "r_stacas", 0.79100, 0.70403),
+        ("ifnb_unshared", "pca", 0.77180, 0.95118),
+        ("ifnb_unshared", "r_stacas", 0.80005, 0.85398),
+    ],
+)
+def test_bras_and_scgraph_match_their_authors_code(task, key, bras, scgraph, reference):
+    """Expected: scib-metrics 0.6.1's `bras`, and scgraph-eval 0.1.2's weighted correlation."""
+    ours = sf.metrics.score(reference(task), key, metrics=["bras", "scgraph"], **KEYS)
+    assert ours.tolist() == pytest.approx([bras, scgraph], abs=1e-4)

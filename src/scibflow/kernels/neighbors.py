@@ -10,8 +10,8 @@ from scibflow.kernels.threads import thread_map
 
 __all__ = ["EXACT_UP_TO", "Neighbors", "nearest"]
 
-EXACT_UP_TO = 100_000
-CANDIDATES = 60_000
+EXACT_UP_TO = 150_000
+CANDIDATES = 125_000
 POINTS_PER_REGION, SAMPLE_PER_REGION = 256, 20
 
 

@@ -92,7 +92,8 @@ def _block_lanczos(
     while True:
         width = block.shape[1]
         if used + width > len(room):
-            room = np.vstack([room, np.empty((2 * next_check, size))])
+            full, room = room, np.empty((used + 2 * next_check, size))
+            room[:used] = full[:used]
         room[used : used + width], used = block.T, used + width
         basis, image = room[:used], multiply(block).astype(np.float64)
         # But for rounding, the image overlaps only the last two blocks.

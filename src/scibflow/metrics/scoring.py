@@ -13,11 +13,10 @@ from anndata import AnnData
 
 from scibflow.catalog import ALWAYS_SCORED, METRICS
 from scibflow.errors import require_choice
-from scibflow.kernels import neighbors
 from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.threads import use_threads
 from scibflow.kernels.variable_genes import embed_expression, variable_genes_per_batch
-from scibflow.metrics import batch, bio
+from scibflow.metrics import batch, bio, space
 from scibflow.metrics.before import READ_BY, Before
 from scibflow.metrics.case import Case, NotApplicable, applies
 from scibflow.slots import (
@@ -144,7 +143,7 @@ def compute(
     metric = METRICS[name]
     applies(metric.reads == "graph" or not case.is_graph, "the output is a graph")
     value, by_label = getattr(batch if metric.group == "batch" else bio, name)(case)
-    estimate = metric.reads != "values" and len(case.order) > neighbors.EXACT_UP_TO
+    estimate = metric.reads != "values" and len(case.order) > space.WHOLE_UP_TO
     if other is not None and name in other.functions:
         value, by_label, estimate = other.functions[name](), None, False
     if not np.isfinite(value):

@@ -20,6 +20,7 @@ from scibflow.kernels.metrics.silhouette import Silhouettes, silhouettes
 GRAPH_NEIGHBORS, KBET_NEIGHBORS = 15, 50
 PERPLEXITY = 30
 FEWEST_CELLS_TO_MIX = 10
+WHOLE_UP_TO = 100_000
 SAMPLED_CELLS, FEWEST_SAMPLED_PER_LABEL = 50_000, 5000
 
 
@@ -52,7 +53,7 @@ class Space:
     @cached_property
     def sampled(self) -> Bools:
         """The cells over which means are taken: on very large data, a sample even over batches."""
-        chosen = np.full(len(self.labels), len(self.labels) <= neighbors.EXACT_UP_TO)
+        chosen = np.full(len(self.labels), len(self.labels) <= WHOLE_UP_TO)
         for cells in self.cells_by_label:
             quota = max(FEWEST_SAMPLED_PER_LABEL, SAMPLED_CELLS * len(cells) // len(chosen))
             # The cells' order is already a shuffle.
