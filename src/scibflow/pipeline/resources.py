@@ -45,7 +45,7 @@ def for_run(run: Run) -> Request:
 
 def for_scores(run: Run) -> Request:
     n_cells = run.task.facts.n_cells
-    minutes = BASE_MINUTES + (n_cells / 50_000) ** 2  # neighbours and silhouettes are exact
+    minutes = BASE_MINUTES + n_cells / 20_000
     return Request(
         _threads(run.task, MOST_THREADS), BASE_MB + n_cells * BYTES_PER_CELL / 1e6, minutes
     )
