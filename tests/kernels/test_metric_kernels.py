@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 
 from scibflow.kernels import groups
 from scibflow.kernels.metrics.clustering import RESOLUTIONS, leiden_sweep
-from scibflow.kernels.metrics.graph import connectivities, edge_arrays, nearest_by_path
+from scibflow.kernels.metrics.graph import connectivities, nearest_by_path, shortest_first
 from scibflow.kernels.metrics.kbet import rejection_rate
 from scibflow.kernels.metrics.lisi import lisi
 from scibflow.kernels.metrics.silhouette import cosine_silhouettes, silhouettes
@@ -79,7 +79,7 @@ def test_the_graph_is_scanpys(cells):
 def test_path_neighbours_match_scipys_dijkstra(cells):
     graph = connectivities(nearest(cells[0], 14))
     paths = dijkstra(graph.astype(float))
-    found = nearest_by_path(edge_arrays(graph), 90, slice(0, len(paths)))
+    found = nearest_by_path(shortest_first(graph), 90, slice(0, len(paths)))
     assert_allclose(found.distances, np.sort(paths)[:, 1:91], rtol=1e-6)
     assert_allclose(np.take_along_axis(paths, found.indices, 1), found.distances, rtol=1e-6)
 

@@ -88,7 +88,8 @@ def _block_lanczos(
     room, used = np.empty((0, size)), 0
     projected = np.empty((0, 0))
     block = _qr(rng.standard_normal((size, BLOCK)))[0]
-    next_check = 4 * count + 2 * BLOCK
+    # A check costs several steps, so the first waits until it has a chance.
+    next_check = 4 * count + 2 * BLOCK if tolerance < 0.05 else 3 * count
     while True:
         width = block.shape[1]
         if used + width > len(room):

@@ -34,8 +34,8 @@ class ScibEngine:
             "graph_ilisi": lambda: me.ilisi_graph(self.everyone, "batch", "knn"),
             "graph_connectivity": lambda: me.graph_connectivity(self.labelled, "label"),
             "kbet": self._kbet,
-            "nmi": lambda: me.nmi(self.clustered, "cluster", "label"),
-            "ari": lambda: me.ari(self.clustered, "cluster", "label"),
+            "nmi": lambda: me.nmi(self.clustered, "best", "label"),
+            "ari": lambda: me.ari(self.clustered, "best", "label"),
             "asw_label": lambda: me.silhouette(self.labelled, "label", EMBEDDING),
             "isolated_f1": lambda: me.isolated_labels_f1(
                 self.clustered, **KEYS, embed=None, cluster_key="cluster"
@@ -58,6 +58,7 @@ class ScibEngine:
     @cached_property
     def clustered(self) -> AnnData:
         scib.metrics.cluster_optimal_resolution(self.labelled, "label", "cluster")
+        self.labelled.obs["best"] = self.labelled.obs["cluster"]  # the isolated F1 overwrites it
         return self.labelled
 
     def _after(self, cells: np.ndarray) -> AnnData:

@@ -54,6 +54,13 @@ def edge_arrays(graph: sparse.csr_array) -> Edges:
     )
 
 
+def shortest_first(graph: sparse.csr_array) -> Edges:
+    """Return the edges with each cell's in order of length, as `nearest_by_path` needs them."""
+    edges = edge_arrays(graph)
+    _sort_rows(*edges)
+    return edges
+
+
 def nearest_by_path(edges: Edges, k: int, cells: slice) -> Neighbors:
     """Find those cells' nearest others, with the entries as lengths; infinite if too few."""
     shape = cells.stop - cells.start, k
@@ -87,6 +94,18 @@ def _membership_strengths(distances: Floats) -> Floats:
 
 
 @kernel
+def _sort_rows(indptr: Ints, indices: Ints, lengths: Floats) -> None:
+    for row in range(len(indptr) - 1):
+        start = np.int64(indptr[row])
+        for edge in range(start + 1, np.int64(indptr[row + 1])):
+            other, length, place = indices[edge], lengths[edge], edge
+            while place > start and lengths[place - 1] > length:
+                indices[place], lengths[place] = indices[place - 1], lengths[place - 1]
+                place -= 1
+            indices[place], lengths[place] = other, length
+
+
+@kernel
 def _dijkstra(
     indptr: Ints, indices: Ints, lengths: Floats, first: int, found: Ints, distances: Floats
 ) -> None:
@@ -102,7 +121,7 @@ def _dijkstra(
             for edge in range(indptr[cell], indptr[cell + 1]):
                 other, distance = indices[edge], reached + lengths[edge]
                 if distance >= keys[k - 1]:
-                    continue
+                    break
                 place = k - 1
                 if queued_for[other] == source + 1:
                     if distance >= best[other]:

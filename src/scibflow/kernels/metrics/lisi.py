@@ -5,12 +5,12 @@ from scipy import sparse
 
 from scibflow.kernels.compiled import Floats, Ints, kernel
 from scibflow.kernels.exact_neighbors import Neighbors, exact_nearest
-from scibflow.kernels.metrics.graph import edge_arrays, nearest_by_path
+from scibflow.kernels.metrics.graph import nearest_by_path, shortest_first
 from scibflow.kernels.threads import blocks, thread_map
 
 CELLS_PER_BLOCK, NEIGHBORS_AT_ONCE = 512, 20_000_000
 ENTROPY_TOLERANCE = 1e-5
-MOST_BISECTIONS = 50
+MOST_STEPS = 50
 
 
 def lisi(found: Neighbors, perplexity: float, *groupings: Ints) -> Floats:
@@ -40,7 +40,7 @@ def lisi_of_nearest(points: Floats, groups: Ints, perplexity: int, queries: Ints
 
 def lisi_by_path(graph: sparse.csr_array, perplexity: int, *groupings: Ints) -> Floats:
     """Use three times the perplexity's neighbours, by shortest path, as scib does."""
-    edges = edge_arrays(graph)
+    edges = shortest_first(graph)
     parts = thread_map(
         lambda cells: lisi(nearest_by_path(edges, 3 * perplexity, cells), perplexity, *groupings),
         blocks(graph.shape[0], CELLS_PER_BLOCK),
@@ -73,18 +73,25 @@ def _weights(distances: Floats, target_entropy: float) -> Floats:
         if gaps[-1] == np.inf:
             continue
         beta, low, high = 1.0, 0.0, np.inf
-        for _ in range(MOST_BISECTIONS + 1):
-            total, weighted = 0.0, 0.0
+        for _ in range(MOST_STEPS + 1):
+            total = weighted = squared = 0.0
             for place in range(len(row)):
                 # Measuring from the nearest changes no share, and nothing underflows.
-                row[place] = np.exp(-beta * (gaps[place] - gaps[0]))
+                gap = gaps[place] - gaps[0]
+                row[place] = np.exp(-beta * gap)
                 total += row[place]
-                weighted += row[place] * (gaps[place] - gaps[0])
+                weighted += row[place] * gap
+                squared += row[place] * gap * gap
             excess = np.log(total) + beta * weighted / total - target_entropy
             if abs(excess) <= ENTROPY_TOLERANCE:
                 break
             low, high = (beta, high) if excess > 0 else (low, beta)
-            beta = 2 * beta if high == np.inf else (low + high) / 2
+            # Newton's step, or bisection if that leaves the bracket.
+            step = beta + excess / (beta * (squared / total - (weighted / total) ** 2))
+            if low < step < min(high, 4 * beta):
+                beta = step
+            else:
+                beta = 2 * beta if high == np.inf else (low + high) / 2
         for place in range(len(row)):
             row[place] /= total
     return weights
