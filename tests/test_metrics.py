@@ -8,6 +8,7 @@ import pytest
 import scanpy as sc
 from numpy.testing import assert_allclose
 from pandas.testing import assert_series_equal
+from sklearn.decomposition import PCA
 
 import scibflow as sf
 from scibflow.genes import cell_cycle_genes
@@ -76,6 +77,13 @@ def test_unchanged_expression_keeps_its_variable_genes_and_its_batch_effect(adat
     result = score(adata, "same", n_comps=50)
     assert result["hvg_overlap"] == 1
     assert result["pcr_batch"] == pytest.approx(0, abs=1e-4)
+
+
+def test_the_variance_before_is_exact_even_where_most_pcs_are_noise():
+    adata = sf.datasets.simulate(3000, 2000, depth=500)
+    sf.pp.normalize(adata)
+    adata.obsm["exact"] = PCA(50, svd_solver="arpack").fit_transform(adata.X)
+    assert score(adata, "exact", metrics="pcr_batch").item() < 0.002
 
 
 def test_a_graph_scores_as_the_embedding_that_it_came_from(adata):

@@ -89,7 +89,7 @@ def _block_lanczos(
     projected = np.empty((0, 0))
     block = _qr(rng.standard_normal((size, BLOCK)))[0]
     # A check costs several steps, so the first waits until it has a chance.
-    next_check = 4 * count + 2 * BLOCK if tolerance < 0.05 else 3 * count
+    next_check = 4 * count + 2 * BLOCK
     while True:
         width = block.shape[1]
         if used + width > len(room):

@@ -28,8 +28,8 @@ FEWEST_GENES_PER_PHASE = 5
 FEWEST_GENES_FOR_CONTROLS = 200
 # Two scores and an intercept explain three cells completely.
 FEWEST_CELLS_FOR_CELL_CYCLE = 4
-# Only sums of variances are used, and those settle long before the last PCs' directions do.
-PCA_TOLERANCE = 0.1
+# Only sums of variances are used, and those settle before the last PCs' directions do.
+PCA_TOLERANCE = 0.03
 
 READ_BY = {"pcr_batch", "cell_cycle", "scgraph"}
 
