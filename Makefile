@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint envs/pinned.txt
 
-.PHONY: run test install scib pin
+.PHONY: run test test-envs test-install bench install scib pin
 
 # The demo, or `make run CONFIG=my.yaml`.
 run: install
@@ -14,18 +14,28 @@ test: scib
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/mypy src benchmarks
-	for script in methods/*/method.py; do $(BIN)/mypy $$script || exit; done
+	$(BIN)/mypy --explicit-package-bases methods
+	$(BIN)/snakemake --lint --config outdir=.snakemake/lint
 	$(BIN)/pytest
+
+# These two are slow, and need the network. The first needs conda too.
+test-envs: install
+	$(BIN)/pytest -m conda
+test-install: install
+	$(BIN)/pytest -m install
+
+bench: install
+	$(BIN)/python benchmarks/everything.py
 
 install: .venv/installed
 
-# Scanorama goes in piece by piece because one piece, Annoy, needs a compiler and can be spared.
+# Scanorama and BBKNN go in piece by piece because one piece, Annoy, needs a compiler and can be spared.
 .venv/installed: pyproject.toml envs/pinned.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "scibflow needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(INSTALL) --editable '.[harmony,scvi,dev]' fbpca geosketch intervaltree
-	$(INSTALL) --no-deps scanorama
-	$(INSTALL) annoy 2>.venv/annoy.log || echo "Annoy did not build (.venv/annoy.log), so Scanorama will use its slower exact search."
+	$(INSTALL) --editable '.[scvi,dev]' fbpca geosketch intervaltree
+	$(INSTALL) --no-deps scanorama bbknn
+	$(INSTALL) annoy 2>.venv/annoy.log || echo "Annoy did not build (.venv/annoy.log), so Scanorama will use its slower exact search, and BBKNN cannot run."
 	touch $@
 
 # The scib package: for `engine: scib`, and as the tests' oracle. Its LISI program is built for a

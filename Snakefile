@@ -1,40 +1,38 @@
-import sys
-from pathlib import Path
-
 from snakemake.utils import min_version
 
-from scibflow import InputError
-from scibflow.pipeline import resources as needs
-from scibflow.pipeline.plan import make_plan
+from scibflow.pipeline.planning import resources as needs
+from scibflow.pipeline.planning.workflow import (
+    in_this_environment,
+    plan_for,
+    print_last,
+    share_this_machine,
+)
 
 min_version("9.27")
 
-# Snakemake merges config files, so the demo's is read only when the user gives none.
-if not workflow.configfiles and "datasets" not in config:
-
-    configfile: Path(workflow.basedir, "config", "config.yaml")
-
-
-try:
-    plan = make_plan(config, Path(workflow.basedir, "methods"), workflow.configfiles)
-except InputError as error:
-    sys.exit(f"scibflow cannot start. {error}")
+plan = plan_for(workflow, config)
 layout = plan.layout
 
 
 wildcard_constraints:
-    task="[^/]+",
-    run="[^/]+/[^/]+/[^/]+",
+    data="[^/]+",
+    truth="[0-9a-f]+",
+    bundle="[^/]+/[^/]+",
 
 
 rule all:
     default_target: True
     input:
         layout.stamp(plan.report_id),
-        layout.table("ranking"),
+        layout.root / "report.html",
+        plan.markers,
 
 
 include: "workflow/rules/data.smk"
 include: "workflow/rules/integrate.smk"
 include: "workflow/rules/score.smk"
 include: "workflow/rules/report.smk"
+
+
+onstart:
+    share_this_machine(workflow)

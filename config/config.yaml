@@ -10,14 +10,21 @@ datasets:
   #   batch_key: batch
   #   label_key: cell_type
 
-# Folders in methods/. The unintegrated data is always scored too.
-methods: [coralysis, stacas, ss_stacas, harmony, scanorama, scvi]
+# Without this line, those of these that are installed are run. `unintegrated` is always added.
+# methods: [coralysis, stacas, ss_stacas, harmony, scanorama, scvi, controls]
 
 # Every combination is run. For a first look at large data, keep only hvg and unscaled.
 features: [hvg, full]
 scaling: [unscaled, scaled]
 
-# Scores are averaged over seeds. Use three or more before trusting a small difference.
+# With one seed, the intervals leave out how much a method differs from run to run. Use three.
 seeds: [0]
+
+# What happens when the labels are wrong, and when the types are unevenly spread.
+sweeps:
+  label_noise:
+    - {datasets: demo, kind: shuffled, levels: [0, 0.2, 0.5, 1], methods: [ss_stacas, stacas]}
+  imbalance:
+    - {datasets: demo, kind: drop_types, levels: [0, 1, 2], methods: [coralysis, stacas, ss_stacas]}
 
 outdir: results

@@ -2,8 +2,10 @@ title: Coralysis
 citation: >-
   Sousa, Smolander, Junttila and Elo. Coralysis enables sensitive identification of imbalanced
   cell types and states in single-cell data via multi-level integration.
+about: Multi-level clustering, by `sf.tl.coralysis`.
 outputs: [embedding]
 scales_itself: true
+maps: true
 dimensions: 50
 parameters:
   n_clusters: 16
@@ -12,5 +14,5 @@ parameters:
   cost: 0.3
   ridge: 1.0
   n_groups: 500
-resources: {threads: 8, base_mb: 1500, minutes: 5}
+resources: {threads: 8, base_mb: 700, minutes: 0.5}
 environment: {packages: [scibflow, scranpy]}

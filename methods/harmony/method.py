@@ -3,7 +3,7 @@ from typing import Any
 from anndata import AnnData
 from harmonypy import run_harmony
 
-from scibflow.pipeline.runner import Settings
+from scibflow.pipeline.records import Settings
 from scibflow.pp import pca
 
 

@@ -2,6 +2,7 @@ title: Harmony
 citation: >-
   Korsunsky et al. Fast, sensitive and accurate integration of single-cell data with Harmony.
   Nat Methods 16:1289 (2019).
+about: harmonypy, on the PCs of the input.
 outputs: [embedding]
 scales_itself: true
 dimensions: 50
@@ -9,5 +10,5 @@ parameters:
   theta: 2.0
   sigma: 0.1
   max_iter_harmony: 10
-resources: {threads: 4, minutes: 2}
-environment: {packages: [harmonypy], install: "pip install 'harmonypy>=2.1'"}
+resources: {threads: 4, minutes: 0.05}
+environment: {packages: [harmonypy]}

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from scibflow.pipeline.runner import Settings
+from scibflow.pipeline.records import Settings
 
 # Annoy has no wheels. Without a compiler, Scanorama's own exact search serves, which is slower.
 APPROXIMATE = find_spec("annoy") is not None

@@ -1,16 +1,39 @@
+"""scVI, and scANVI, which goes on from the weights that scVI's run leaves in `uns["state"]`."""
+
 from typing import Any
 
 import scvi
+import torch
 from anndata import AnnData
 
-from scibflow.pipeline.runner import Settings
+from scibflow.pipeline.records import Settings
+
+UNKNOWN = "unknown"
 
 
-def integrate(adata: AnnData, settings: Settings, max_epochs: int | None, **model: Any) -> AnnData:
+def integrate(
+    adata: AnnData,
+    settings: Settings,
+    max_epochs: int | None,
+    label_epochs: int = 0,
+    n_samples_per_label: int | None = None,
+    **architecture: Any,
+) -> AnnData:
     scvi.settings.seed = settings.seed
     scvi.settings.num_threads = settings.threads
     scvi.model.SCVI.setup_anndata(adata, batch_key="batch")
-    vae = scvi.model.SCVI(adata, n_latent=settings.dimensions, **model)
-    vae.train(max_epochs=max_epochs, enable_progress_bar=False)
-    adata.obsm["embedding"] = vae.get_latent_representation()
+    model = scvi.model.SCVI(adata, n_latent=settings.dimensions, **architecture)
+    # A GPU if the job has one, but never several: cells would then come back in pieces.
+    training = {"accelerator": "auto", "devices": 1, "enable_progress_bar": False}
+    if state := adata.uns.pop("state", None):
+        model.module.load_state_dict({name: torch.tensor(values) for name, values in state.items()})
+        model.is_trained = True
+        adata.obs["label"] = adata.obs["label"].astype(object).fillna(UNKNOWN)
+        model = scvi.model.SCANVI.from_scvi_model(model, UNKNOWN, labels_key="label")
+        model.train(label_epochs, n_samples_per_label, **training)
+    else:
+        model.train(max_epochs, **training)
+        weights = model.module.state_dict()
+        adata.uns["state"] = {name: values.cpu().numpy() for name, values in weights.items()}
+    adata.obsm["embedding"] = model.get_latent_representation()
     return adata

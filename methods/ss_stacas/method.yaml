@@ -2,6 +2,7 @@ title: ssSTACAS
 citation: >-
   Andreatta et al. Semi-supervised integration of single-cell transcriptomics data.
   Nat Commun 15:872 (2024).
+about: STACAS, without the anchors that join different labels.
 outputs: [embedding]
 takes_labels: true
 scales_itself: true
@@ -14,5 +15,5 @@ parameters:
   anchor_coverage: 0.5
   linkage: single
   label_confidence: 1.0
-resources: {threads: 8, minutes: 5}
+resources: {threads: 8, minutes: 0.05}
 environment: {packages: [scibflow]}

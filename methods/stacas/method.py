@@ -2,7 +2,7 @@ from typing import Any
 
 from anndata import AnnData
 
-from scibflow.pipeline.runner import Settings
+from scibflow.pipeline.records import Settings
 from scibflow.tl import stacas
 
 

@@ -1,6 +1,6 @@
 from anndata import AnnData
 
-from scibflow.pipeline.runner import Settings
+from scibflow.pipeline.records import Settings
 
 
 def integrate(adata: AnnData, settings: Settings) -> AnnData:

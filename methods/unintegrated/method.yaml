@@ -1,5 +1,6 @@
 title: Unintegrated
+about: Always in the table. Never scaled, since scaling within batches is a correction.
 outputs: [expression]
-baseline: true
+role: baseline
 deterministic: true
-resources: {minutes: 1}
+resources: {minutes: 0.05}

@@ -2,3 +2,6 @@
 # right everywhere: one method's crash must not stop the others, and a killed run must resume.
 keep-going: true
 rerun-incomplete: true
+# A result's path holds a digest of its settings and code, so Snakemake need not track them too.
+rerun-triggers: [mtime]
+scheduler: greedy

@@ -1,4 +1,5 @@
 from . import datasets, get, metrics, pl, pp, ranking, tl
 from .errors import InputError
+from .results import Results
 
-__all__ = ["InputError", "datasets", "get", "metrics", "pl", "pp", "ranking", "tl"]
+__all__ = ["InputError", "Results", "datasets", "get", "metrics", "pl", "pp", "ranking", "tl"]

@@ -5,6 +5,11 @@ from typing import Literal, NamedTuple
 from scibflow.errors import require_choice
 
 OK, FAILED, NOT_APPLICABLE, NOT_RUN = "ok", "failed", "not applicable", "not run"
+# Stands for the features and the scaling of an embedding that the user made.
+GIVEN = "given"
+NO_LABELS = "the cells have no labels"
+Rules = Literal["fair", "published"]
+Rescaling = Literal["rivals", "controls", "none"]
 
 
 class Metric(NamedTuple):
@@ -42,8 +47,12 @@ METRICS = {
     "hvg_overlap": Metric("HVG overlap", "bio", "values", ("scib",)),
     "trajectory": Metric("Trajectory", "bio", "graph", ("scib",)),
     "scgraph": Metric("scGraph", "bio", "values", ("robust",)),
+    "label_purity": Metric("Label purity", "bio", "graph"),
+    "condition_kept": Metric("Condition kept", "bio", "values"),
 }
-ALWAYS_SCORED = [name for name, metric in METRICS.items() if metric.panels]
+# The report reads these two, though no built-in panel ranks them.
+REPORTED = "label_purity", "condition_kept"
+ALWAYS_SCORED = [name for name, metric in METRICS.items() if metric.panels or name in REPORTED]
 
 
 class Panel(NamedTuple):

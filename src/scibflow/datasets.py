@@ -1,16 +1,18 @@
 """Example inputs: counts by Splatter's gamma-Poisson model (Zappia et al. 2017), and markers."""
 
+from typing import Any, Literal
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from scibflow.errors import require
+from scibflow.errors import require, require_choice
 from scibflow.kernels.threads import blocks, thread_map, use_threads
 from scibflow.slots import Seed
 
-__all__ = ["CD8_T_MARKERS", "simulate"]
+__all__ = ["CD8_T_MARKERS", "scib_scene", "simulate"]
 
 # The human CD8 T-cell states of Andreatta et al. 2024, as `sf.tl.label_by_markers` takes them.
 CD8_T_MARKERS = {
@@ -38,7 +40,8 @@ def simulate(
     batch_effect: float = 0.15,
     type_effect: float = 0.5,
     marker_share: float = 0.1,
-    depth: float = 5000,
+    depth: float | ArrayLike = 5000,
+    nested_in: ArrayLike | None = None,
     rng: Seed = 0,
     n_jobs: int | None = None,
 ) -> AnnData:
@@ -53,7 +56,9 @@ def simulate(
         Location and scale of the log-normal factors per batch (on all genes) and per type (on
         `marker_share` of the genes). 0 is no effect.
     depth
-        Median counts per cell.
+        Median counts per cell, in all batches or in each.
+    nested_in
+        Each batch's number in a coarser grouping, whose members share a second batch effect.
     """
     generator = np.random.default_rng(rng)
     if composition is None:
@@ -73,13 +78,17 @@ def simulate(
 
     gene_means = generator.gamma(MEAN_SHAPE, 1 / MEAN_RATE, n_genes)
     by_batch = factors(shares.shape[0], batch_effect, 1) * gene_means
+    if nested_in is not None:
+        groups = np.asarray(nested_in)
+        by_batch *= factors(groups.max() + 1, batch_effect, 1)[groups]
+    log_depths = np.log(np.broadcast_to(np.asarray(depth, float), len(shares)))
     by_type = factors(shares.shape[1], type_effect, marker_share)
     gene_variation = np.sqrt(VARIATION_DEGREES / generator.chisquare(VARIATION_DEGREES, n_genes))
 
     def draw(job: tuple[slice, np.random.Generator]) -> sparse.csr_matrix:
         cells, generator = job
         means = by_batch[batch[cells]] * by_type[cell_type[cells]]
-        depths = generator.lognormal(np.log(depth), DEPTH_SPREAD, (len(means), 1))
+        depths = generator.lognormal(log_depths[batch[cells], None], DEPTH_SPREAD)
         means *= depths / means.sum(axis=1, keepdims=True)
         variation = ((COMMON_VARIATION + 1 / np.sqrt(means)) * gene_variation) ** 2
         counts = generator.poisson(generator.gamma(1 / variation, means * variation))
@@ -100,6 +109,22 @@ def simulate(
     )
     var = pd.DataFrame(index=_numbered("gene", n_genes))
     return AnnData(sparse.vstack(chunks, format="csr"), obs=obs, var=var)
+
+
+def scib_scene(number: Literal[1, 2], depth: float = 5000) -> dict[str, Any]:
+    """Return `simulate`'s keywords for a design of Luecken et al. 2022; the values are ours.
+
+    The first has 6 batches and 7 types, with unequal sizes, proportions and depths. The second has
+    4 types in 16 sub-batches, nested in 4 batches.
+    """
+    require_choice("scene", number, [1, 2])
+    generator = np.random.default_rng(number)
+    if number == 2:
+        composition = generator.dirichlet([8, 6, 4, 3], 16) * generator.uniform(0.6, 1.4, (16, 1))
+        return {"composition": composition, "depth": depth, "nested_in": np.arange(16) // 4}
+    composition = generator.dirichlet(6 / np.arange(1, 8), 6) * np.linspace(3, 1, 6)[:, None]
+    composition[2:, -1] = 0  # the rarest type is in two batches only
+    return {"composition": composition, "depth": depth * np.array([1, 2, 0.5, 1.5, 0.3, 0.8])}
 
 
 def _numbered(prefix: str, count: int) -> list[str]:

@@ -1,9 +1,13 @@
-"""Writing a file whole or not at all."""
+"""Stored files: written whole or not at all, and in a format that has a version."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
+
+from scibflow.errors import require
+
+RESULTS_FORMAT = 1
 
 
 @contextmanager
@@ -16,3 +20,7 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def require_readable_format(version: int, path: Path | str, latest: int = RESULTS_FORMAT) -> None:
+    require(version <= latest, f"{path} was written by a later scibflow. Upgrade to read it.")

@@ -12,7 +12,7 @@ from scibflow.kernels import pca as pca_kernel
 from scibflow.kernels.matrix import Matrix, as_csr
 from scibflow.kernels.threads import use_threads
 from scibflow.kernels.variable_genes import variable_across_batches
-from scibflow.slots import Seed, all_whole, batches_of, expression_of, labels_of
+from scibflow.slots import Seed, all_whole, batches_of, expression_of, labels_of, order_by_name
 
 __all__ = ["damage_labels", "highly_variable_genes", "normalize", "pca", "scale"]
 
@@ -110,20 +110,46 @@ def pca(
 
 
 def damage_labels(
-    adata: AnnData, label_key: str, *, unknown: float = 0.15, shuffled: float = 0.2, rng: Seed = 0
+    adata: AnnData,
+    label_key: str,
+    *,
+    unknown: float = 0.15,
+    shuffled: float = 0.2,
+    neighbour: float = 0,
+    coarse: float = 0,
+    coarse_key: str | None = None,
+    rng: Seed = 0,
 ) -> pd.Series:
-    """Return the labels with one share of all cells made missing, and another share permuted.
+    """Return the labels with shares of all cells damaged; no cell is damaged twice.
 
-    The second share is drawn from the cells still labelled. Some get their own label back.
+    Parameters
+    ----------
+    unknown, shuffled
+        The share that loses its label, and the share of those still labelled whose labels are
+        permuted among them. Some get their own label back.
+    neighbour
+        The share that takes the label whose mean of `X` correlates best with its own label's.
+    coarse, coarse_key
+        The share that takes its label from that column of broader ones.
     """
-    require(0 <= unknown <= 1 and 0 <= shuffled <= 1, "Shares must be between 0 and 1.")
-    generator = np.random.default_rng(rng)
-    labels = labels_of(adata.obs, label_key)
-    order = generator.permutation(adata.n_obs)
-    labels.codes[order[: round(unknown * adata.n_obs)]] = -1
-    mixed = order[labels.codes[order] >= 0][: round(shuffled * adata.n_obs)]
+    shares = unknown, shuffled, neighbour, coarse
+    require(all(0 <= share <= 1 for share in shares), "Shares must be between 0 and 1.")
+    require(coarse_key or not coarse, "`coarse` needs a `coarse_key`.")
+    generator, labels = np.random.default_rng(rng), labels_of(adata.obs, label_key)
+    order, true = generator.permutation(order_by_name(adata.obs_names)), labels.codes.copy()
+    n_unknown, *others = (round(share * adata.n_obs) for share in shares)
+    labels.codes[order[:n_unknown]] = -1
+    mixed, moved, broad, _ = np.split(order[labels.codes[order] >= 0], np.cumsum(others))
     labels.codes[mixed] = generator.permutation(labels.codes[mixed])
-    return pd.Series(labels.categorical(), index=adata.obs_names, name=label_key)
+    if len(moved):
+        means = Matrix.of(expression_of(adata, None)).moments(true + 1)[0][1:]
+        likeness = np.nan_to_num(np.corrcoef(means)) - 3 * np.eye(len(means))
+        labels.codes[moved] = likeness.argmax(axis=1)[true[moved]]
+    damaged = pd.Series(labels.categorical(), index=adata.obs_names, name=label_key)
+    if len(broad):
+        damaged = damaged.astype(object)
+        damaged.iloc[broad] = labels_of(adata.obs, coarse_key).categorical()[broad]
+    return damaged.astype("category")
 
 
 def _scaled_within(adata: AnnData, key: str | None, layer: str | None) -> Matrix:

@@ -63,8 +63,10 @@ def batch_codes(obs: pd.DataFrame, key: str | None) -> NDArray[np.integer[Any]]:
     return np.zeros(len(obs), np.int64) if key is None else batches_of(obs, key, fewest=1).codes
 
 
-def labels_of(obs: pd.DataFrame, key: str, also_unknown: Sequence[str] = ()) -> Groups:
-    return _groups(column(obs, key), NO_LABEL.union(also_unknown))
+def labels_of(obs: pd.DataFrame, key: str | None, also_unknown: Sequence[str] = ()) -> Groups:
+    """Number the labels; without a key, no cell has one."""
+    values = pd.Series(None, obs.index, object) if key is None else column(obs, key)
+    return _groups(values, NO_LABEL.union(also_unknown))
 
 
 def numbers_of(obs: pd.DataFrame, key: str) -> NDArray[np.float64]:

@@ -1,17 +1,19 @@
-# The data file is no `input`: its size and date are in the task's id, and Snakemake would read
-# braces in its path as wildcards.
+# Every result's path ends in a digest of all that it depends on, so no rule goes by dates
+# (`ancient`), and the data file is no `input`: Snakemake would read braces in it as wildcards.
 rule prepare:
-    """Check and normalise a dataset, and choose its variable genes."""
+    """Normalise a dataset, and choose its variable genes."""
     output:
-        task=layout.task("{task}"),
-        dropped=layout.dropped_cells("{task}"),
+        layout.task("{data}"),
+        layout.dropped_cells("{data}"),
     log:
-        layout.log("prepare", "{task}"),
+        layout.log("prepare", "{data}"),
+    conda:
+        in_this_environment
     threads: 1
     resources:
-        mem_mb=lambda w, attempt: needs.for_task(plan.tasks[w.task]).mem_mb(attempt),
-        runtime=lambda w, attempt: needs.for_task(plan.tasks[w.task]).runtime(attempt),
+        mem_mb=lambda w, attempt: needs.for_task(plan.by_data[w.data]).mem_mb(attempt),
+        runtime=lambda w, attempt: needs.for_task(plan.by_data[w.data]).runtime(attempt),
     params:
-        task=lambda w: plan.tasks[w.task],
+        job=lambda w: (plan.by_data[w.data], layout),
     script:
         "../scripts/prepare.py"

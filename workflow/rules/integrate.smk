@@ -1,16 +1,37 @@
-rule integrate:
-    """Make one row of the run table."""
-    input:
-        task=lambda w: layout.task(plan.runs[w.run].task.id),
+rule environment:
+    """Have Snakemake build a method's own environment, and note where it is."""
     output:
-        run=layout.output("{run}"),
+        layout.environment("{name}"),
     log:
-        layout.log("integrate", "{run}"),
-    threads: lambda w: needs.for_run(plan.runs[w.run]).threads
+        layout.log("environment", "{name}"),
+    localrule: True
+    conda:
+        lambda w: str(plan.environments[w.name])
+    shell:
+        "printenv CONDA_PREFIX >{output:q} 2>{log:q}"
+
+
+rule integrate:
+    """Make and score a bundle of runs: rows of the run table, of one method on one dataset."""
+    input:
+        lambda w: ancient(plan.inputs_of(w.bundle)),
+    output:
+        layout.done("cpu", "{bundle}"),
+    log:
+        layout.log("jobs", "{bundle}"),
+    conda:
+        in_this_environment
+    threads: lambda w: plan.bundles[w.bundle].request.threads
     resources:
-        mem_mb=lambda w, attempt: needs.for_run(plan.runs[w.run]).mem_mb(attempt),
-        runtime=lambda w, attempt: needs.for_run(plan.runs[w.run]).runtime(attempt),
+        mem_mb=lambda w, attempt: plan.bundles[w.bundle].request.mem_mb(attempt),
+        runtime=lambda w, attempt: plan.bundles[w.bundle].request.runtime(attempt),
     params:
-        run=lambda w: plan.runs[w.run],
+        bundle=lambda w: plan.bundles[w.bundle],
     script:
         "../scripts/integrate.py"
+
+
+# A rule of its own, so that a profile can give GPUs to these jobs alone.
+use rule integrate as integrate_on_gpu with:
+    output:
+        layout.done("gpu", "{bundle}"),

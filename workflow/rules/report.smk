@@ -1,33 +1,30 @@
-rule summarise:
-    """Rank the runs, and write the tables and figures."""
+rule report:
+    """Rank the runs, and write the tables, the figures and the page."""
     input:
-        scores=[layout.scores(run) for run in plan.runs],
+        ancient(plan.markers),
     output:
-        tables=[
-            layout.table(name)
-            for name in ("runs", "scores", "scores_by_label", "ranking", "ranking_across")
-        ],
-        figures=plan.figures(),
+        page=layout.root / "report.html",
         stamp=layout.stamp(plan.report_id),
     log:
-        layout.log("summarise", "report"),
-    localrule: True
-    threads: 1
+        layout.log("report", "report"),
+    conda:
+        in_this_environment
+    threads: 2
     resources:
-        mem_mb=2000,
-        runtime=15,
+        mem_mb=lambda w, attempt: needs.for_report(plan.tasks).mem_mb(attempt),
+        runtime=lambda w, attempt: needs.for_report(plan.tasks).runtime(attempt),
     params:
         plan=lambda w: plan,
     script:
-        "../scripts/summarise.py"
+        "../scripts/report.py"
 
 
 onsuccess:
-    print(layout.stamp(plan.report_id).read_text(encoding="utf-8"), file=sys.stderr)
+    print_last(layout.stamp(plan.report_id).read_text(encoding="utf-8"))
 
 
 # One failed job blocks every rule that gathers, so the others are ranked from here.
 onerror:
-    from scibflow.pipeline.report import write_report
+    from scibflow.pipeline.report.write import write_after_failure
 
-    print(write_report(plan), file=sys.stderr)
+    print_last(write_after_failure(plan))

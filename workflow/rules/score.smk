@@ -1,38 +1,18 @@
-scib_engine = plan.config.metrics.engine == "scib"
-
-
 rule before:
     """Compute, once per task, what the metrics need of the unintegrated data."""
     input:
-        task=layout.task("{task}"),
+        ancient(layout.task("{data}")),
     output:
-        before=layout.before("{task}"),
+        layout.before("{data}", "{truth}"),
     log:
-        layout.log("before", "{task}"),
-    threads: lambda w: needs.for_task(plan.tasks[w.task]).threads
+        layout.log("before", "{data}/{truth}"),
+    conda:
+        in_this_environment
+    threads: lambda w: needs.for_task(plan.by_truth[w.truth]).threads
     resources:
-        mem_mb=lambda w, attempt: needs.for_task(plan.tasks[w.task]).mem_mb(attempt),
-        runtime=lambda w, attempt: needs.for_task(plan.tasks[w.task]).runtime(attempt),
+        mem_mb=lambda w, attempt: needs.for_task(plan.by_truth[w.truth]).mem_mb(attempt),
+        runtime=lambda w, attempt: needs.for_task(plan.by_truth[w.truth]).runtime(attempt),
+    params:
+        job=lambda w: (plan.by_truth[w.truth], layout),
     script:
         "../scripts/before.py"
-
-
-rule score:
-    """Compute every metric on each output of a run."""
-    input:
-        run=layout.output("{run}"),
-        before=lambda w: layout.before(plan.runs[w.run].task.id),
-        task=lambda w: layout.task(plan.runs[w.run].task.id) if scib_engine else [],
-    output:
-        scores=layout.scores("{run}"),
-    log:
-        layout.log("score", "{run}"),
-    threads: lambda w: needs.for_scores(plan.runs[w.run]).threads
-    resources:
-        mem_mb=lambda w, attempt: needs.for_scores(plan.runs[w.run]).mem_mb(attempt),
-        runtime=lambda w, attempt: needs.for_scores(plan.runs[w.run]).runtime(attempt),
-    params:
-        run=lambda w: plan.runs[w.run],
-        metrics=plan.config.scored,
-    script:
-        "../scripts/score.py"

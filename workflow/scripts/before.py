@@ -1,10 +1,7 @@
-from pathlib import Path
+from scibflow.pipeline.running.logs import limit_threads, logged
 
-from scibflow.pipeline import store
-from scibflow.pipeline.jobs import job
+limit_threads(snakemake.threads)
+with logged(snakemake.log[0]):
+    from scibflow.pipeline.running.steps import before
 
-with job(snakemake.log[0], snakemake.threads):
-    from scibflow.pipeline.scoring import describe_before
-
-    before = describe_before(store.read_h5ad(Path(snakemake.input.task)), snakemake.threads)
-    store.write_h5ad(before, Path(snakemake.output.before))
+    before(*snakemake.params.job, snakemake.threads)

@@ -1,11 +1,7 @@
 from pathlib import Path
 
-from scibflow.pipeline import store
-from scibflow.pipeline.jobs import job
+from scibflow.pipeline.running.worker import run_bundle
 
-with job(snakemake.log[0], snakemake.threads):
-    from scibflow.pipeline.runner import run_method
-
-    task = store.read_h5ad(Path(snakemake.input.task))
-    output = run_method(task, snakemake.params.run, snakemake.threads)
-    store.write_h5ad(output, Path(snakemake.output.run))
+if __name__ == "__main__":  # each step's process imports this file too
+    run_bundle(snakemake.params.bundle, snakemake.threads, Path(snakemake.log[0]))
+    Path(snakemake.output[0]).touch()

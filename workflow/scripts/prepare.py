@@ -1,11 +1,7 @@
-from pathlib import Path
+from scibflow.pipeline.running.logs import limit_threads, logged
 
-from scibflow.pipeline import store
-from scibflow.pipeline.jobs import job
+limit_threads(snakemake.threads)
+with logged(snakemake.log[0]):
+    from scibflow.pipeline.data.task import prepare
 
-with job(snakemake.log[0], snakemake.threads):
-    from scibflow.pipeline.task import prepare
-
-    task, dropped = prepare(snakemake.params.task)
-    store.write_json({"cells": dropped}, Path(snakemake.output.dropped))
-    store.write_h5ad(task, Path(snakemake.output.task))
+    prepare(*snakemake.params.job)

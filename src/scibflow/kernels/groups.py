@@ -31,10 +31,10 @@ def adjusted_rand_index(table: Ints | Floats) -> float:
     return 1.0 if best == expected else (pairs(table) - expected) / (best - expected)
 
 
-def normalized_mutual_information(table: Ints) -> float:
+def normalized_mutual_information(table: Ints | Floats) -> float:
     """Mutual information over the arithmetic mean of the two entropies."""
 
-    def entropy(counts: Ints) -> float:
+    def entropy(counts: Ints | Floats) -> float:
         shares = counts[counts > 0] / counts.sum()
         return float(-(shares * np.log(shares)).sum())
 

@@ -60,6 +60,8 @@ class Matrix:
         return Matrix(self.values[index], groups, self.offsets[used])
 
     def columns(self, index: Ints) -> Matrix:
+        if np.array_equal(index, np.arange(self.shape[1])):
+            return self
         offsets = None if self.offsets is None else self.offsets[:, index]
         values = self.values[:, index]
         values.sort_indices()  # `dense_columns` finds its entries by bisection

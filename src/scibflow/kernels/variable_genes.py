@@ -64,9 +64,12 @@ def embed_expression(matrix: Matrix, n_comps: int, genes: Bools | None = None) -
     return pca(matrix, n_comps).scores
 
 
-def variable_genes_per_batch(matrix: Matrix, batches: Ints, like: Bools | None = None) -> Bools:
+def variable_genes_per_batch(
+    matrix: Matrix, batches: Ints, like: Bools | None = None, among: Bools | slice = slice(None)
+) -> Bools:
     """Mark each batch's top genes (batches x genes): as many as in `like`, if that is given."""
-    dispersions = list(map(normalized_dispersion, *matrix.moments(batches)))
+    means, variances = matrix.moments(batches)
+    dispersions = list(map(normalized_dispersion, means[:, among], variances[:, among]))
     half = np.isfinite(dispersions).sum(axis=1) // 2
     counts = np.minimum(half, GENES_FOR_OVERLAP) if like is None else like.sum(axis=1)
     return np.array(list(map(top_genes, dispersions, counts)))

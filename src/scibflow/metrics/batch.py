@@ -43,7 +43,7 @@ def bras(case: Case) -> Score:
 def graph_ilisi(case: Case) -> Score:
     space = case.all_cells
     applies(len(space.batches) > 3 * PERPLEXITY, f"it needs more than {3 * PERPLEXITY} cells")
-    return Score((np.median(space.graph_lisi[0]) - 1) / space.batches.max())
+    return Score.median_of((space.graph_lisi[0] - 1) / space.batches.max(), case.labels[case.order])
 
 
 def graph_connectivity(case: Case) -> Score:

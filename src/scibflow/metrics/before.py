@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from scibflow.kernels.metrics.regression import (
     MOST_COMPONENTS,
     explained_by_groups,
     explained_by_scores,
+    explained_within,
     leading_components,
 )
 from scibflow.kernels.pca import pca
@@ -30,8 +32,10 @@ FEWEST_GENES_FOR_CONTROLS = 200
 FEWEST_CELLS_FOR_CELL_CYCLE = 4
 # Only sums of variances are used, and those settle before the last PCs' directions do.
 PCA_TOLERANCE = 0.03
+# A condition that explains less of a label's variance has no signal there to keep.
+FAINTEST_CONDITION = 0.005
 
-READ_BY = {"pcr_batch", "cell_cycle", "scgraph"}
+READ_BY = {"pcr_batch", "cell_cycle", "scgraph", "condition_kept"}
 
 
 @dataclass
@@ -42,20 +46,30 @@ class Before:
     cell_cycle_scores: Floats | None = None
     cell_cycle_variance: Floats | None = None
     label_distances: Floats | None = None
+    condition_variance: Floats | None = None
     variable_genes: Bools | None = None
 
     @classmethod
     def of(
-        cls, matrix: Matrix, genes: pd.Index, batches: Ints, labels: Ints, wanted: Collection[str]
+        cls,
+        matrix: Matrix,
+        genes: pd.Index,
+        batches: Ints,
+        labels: Ints,
+        conditions: Ints | None,
+        wanted: Collection[str],
     ) -> Before:
-        before = cls()
+        before, components = cls(), cache(lambda: _components(matrix))
         if "pcr_batch" in wanted:
-            before.batch_variance = explained_by_groups(_components(matrix), batches)
+            before.batch_variance = explained_by_groups(components(), batches)
+        if "condition_kept" in wanted and conditions is not None:
+            shares = explained_within(components(), conditions, labels)
+            before.condition_variance = np.where(shares >= FAINTEST_CONDITION, shares, np.nan)
         if "cell_cycle" in wanted:
             before.cell_cycle_scores, before.cell_cycle_variance = _cell_cycle(
                 matrix, genes, batches
             )
-        if "scgraph" in wanted:
+        if "scgraph" in wanted and labels.max() >= 0:
             before.label_distances = consensus_distances(matrix, batches, labels)
         return before
 

@@ -6,29 +6,36 @@ from scibflow.kernels.compiled import Bools
 from scibflow.kernels.groups import (
     adjusted_rand_index,
     best_f1,
+    contingency,
     members,
     normalized_mutual_information,
 )
 from scibflow.kernels.metrics.centroids import label_distances, usable_labels, weighted_correlations
 from scibflow.kernels.metrics.lisi import lisi_of_nearest
-from scibflow.kernels.metrics.regression import explained_by_scores, leading_components
+from scibflow.kernels.metrics.regression import (
+    explained_by_scores,
+    explained_within,
+    leading_components,
+)
 from scibflow.metrics.case import Case, NotApplicable, Score, applies
 from scibflow.metrics.space import PERPLEXITY, Space
 
 
 def nmi(case: Case) -> Score:
-    return Score(normalized_mutual_information(case.with_several_labels.best_cluster_table))
+    return Score.of_table(
+        normalized_mutual_information, case.with_several_labels.best_cluster_table
+    )
 
 
 def ari(case: Case) -> Score:
-    return Score(adjusted_rand_index(case.with_several_labels.best_cluster_table))
+    return Score.of_table(adjusted_rand_index, case.with_several_labels.best_cluster_table)
 
 
 def balanced_ari(case: Case) -> Score:
     """Maan et al. 2024, without their truncation to whole cells."""
     space = case.with_several_labels
     factors = space.label_sizes.mean() / space.label_sizes
-    return Score(adjusted_rand_index(space.best_cluster_table * factors[:, None]))
+    return Score.of_table(adjusted_rand_index, space.best_cluster_table * factors[:, None])
 
 
 def asw_label(case: Case) -> Score:
@@ -40,7 +47,7 @@ def isolated_f1(case: Case) -> Score:
     space = case.with_several_labels
     isolated = _isolated(space)
     by_label = np.max([best_f1(table) for table in space.cluster_tables], axis=0)
-    return Score(by_label[isolated].mean(), by_label)
+    return Score.mean_of(np.where(isolated, by_label, np.nan))._replace(by_label=by_label)
 
 
 def isolated_asw(case: Case) -> Score:
@@ -55,7 +62,7 @@ def graph_clisi(case: Case) -> Score:
     applies(len(space.labels) > 3 * PERPLEXITY, f"it needs more than {3 * PERPLEXITY} cells")
     per_cell = 1 - (space.graph_lisi[1] - 1) / space.labels.max()
     by_label = np.array([np.median(per_cell[cells]) for cells in space.cells_by_label])
-    return Score(np.median(per_cell), by_label)
+    return Score.median_of(per_cell, space.labels)._replace(by_label=by_label)
 
 
 def norm_clisi(case: Case) -> Score:
@@ -105,6 +112,30 @@ def scgraph(case: Case) -> Score:
     by_label = weighted_correlations(found, consensus)[ids]
     applies(np.isfinite(by_label).any(), "it needs three labels of 10 cells, in batches of 100")
     return Score.mean_of(by_label)
+
+
+def label_purity(case: Case) -> Score:
+    """Ours. Each batch counts alike within a label, so that a few lost cells of one batch show."""
+    space = case.with_several_labels
+    sizes = contingency(space.labels, space.batches)
+    groups = space.labels * sizes.shape[1] + space.batches
+    means = np.bincount(groups, space.purity, sizes.size).reshape(sizes.shape) / sizes.clip(1)
+    by_label = np.where(space.label_sizes > 1, means.sum(axis=1) / space.batches_per_label, np.nan)
+    applies(np.isfinite(by_label).any(), "no label has two cells")
+    return Score.mean_of(by_label)
+
+
+def condition_kept(case: Case) -> Score:
+    """Ours. The variance that the condition explains within each label, as a share of before."""
+    before = case.before.condition_variance
+    if before is None or case.conditions is None:
+        raise NotApplicable("there is no condition column")
+    applies(np.isfinite(before).any(), "the condition shows in no cell type before integration")
+    after = explained_within(leading_components(case.output), case.conditions, case.labels)
+    kept = (np.nan_to_num(after) / before).clip(0, 1)
+    if not len(case.labelled_cells):
+        return Score(kept.item())
+    return Score.mean_of(kept[case.labelled.label_ids])
 
 
 def _isolated(space: Space) -> Bools:

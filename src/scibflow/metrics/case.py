@@ -1,5 +1,6 @@
 """What a metric is given, and what it gives back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -7,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from scibflow.catalog import NO_LABELS
 from scibflow.kernels.compiled import Bools, Floats, Ints
 from scibflow.kernels.groups import renumber
 from scibflow.kernels.metrics.graph import subgraph
 from scibflow.metrics.before import Before
-from scibflow.metrics.space import Space
+from scibflow.metrics.space import WHOLE_UP_TO, Space
 
 
 class NotApplicable(Exception):
@@ -24,16 +26,49 @@ def applies(condition: object, reason: str) -> None:
 
 
 class Score(NamedTuple):
-    """`by_label` follows the labelled cells' labels, with NaN for those that take no part."""
+    """`by_label` follows the labelled cells' labels, with NaN for those that take no part.
+
+    `without` gives the score with each of those labels left out, for the rankings' intervals.
+    """
 
     value: float
     by_label: Floats | None = None
+    without: Callable[[], Floats] | None = None
 
     @classmethod
     def mean_of(cls, by_label: Floats, weights: Ints | None = None) -> "Score":
         counted = np.isfinite(by_label)
-        weights = None if weights is None else weights[counted]
-        return cls(float(np.average(by_label[counted], weights=weights)), by_label)
+        shares = counted * (1.0 if weights is None else weights)
+        terms = np.nan_to_num(by_label) * shares
+
+        def without() -> Floats:
+            rest = shares.sum() - shares
+            return (terms.sum() - terms) / np.where(rest > 0, rest, np.nan)
+
+        return cls(float(terms.sum() / shares.sum()), by_label, without)
+
+    @classmethod
+    def median_of(cls, per_cell: Floats, labels: Ints) -> "Score":
+        """`labels` are the cells' codes in the case, with -1 for those that have none."""
+
+        def without() -> Floats:
+            values, own = per_cell[:WHOLE_UP_TO], labels[:WHOLE_UP_TO]  # the order is a shuffle
+            rests = (values[own != code] for code in np.unique(labels[labels >= 0]))
+            medians = np.array([np.median(rest) if len(rest) else np.nan for rest in rests])
+            return medians + np.median(per_cell) - np.median(values)
+
+        return cls(float(np.median(per_cell)), None, without)
+
+    @classmethod
+    def of_table(cls, measure: Callable[[Floats], float], table: Ints | Floats) -> "Score":
+        """Score a table of labels x clusters."""
+        counts = table.astype(float)
+
+        def without() -> Floats:
+            rests = (np.delete(counts, row, axis=0) for row in range(len(counts)))
+            return np.array([measure(rest) if len(rest) > 1 else np.nan for rest in rests])
+
+        return cls(measure(counts), None, without)
 
 
 @dataclass
@@ -50,6 +85,7 @@ class Case:
     before: Before
     variable_genes: Bools | None = None
     pseudotime: Floats | None = None
+    conditions: Ints | None = None
     seed: int = 0
 
     @property
@@ -62,9 +98,13 @@ class Case:
 
     @cached_property
     def labelled(self) -> Space:
-        cells = self.order[self.labels[self.order] >= 0]
-        applies(len(cells) > 2, "fewer than three cells have a label")
+        cells = self.labelled_cells
+        applies(len(cells) > 2, NO_LABELS)
         return self.all_cells if len(cells) == len(self.order) else self._space(cells)
+
+    @cached_property
+    def labelled_cells(self) -> Ints:
+        return self.order[self.labels[self.order] >= 0]
 
     @property
     def with_several_labels(self) -> Space:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -39,6 +39,7 @@ class Outcome(NamedTuple):
     value: float
     by_label: dict[str, float]
     estimate: bool
+    without: Callable[[], dict[str, float]]
 
 
 def score(
@@ -46,9 +47,10 @@ def score(
     key: str,
     *,
     batch_key: str,
-    label_key: str,
+    label_key: str | None = None,
     metrics: str | Sequence[str] | None = None,
     pseudotime_key: str | None = None,
+    condition_key: str | None = None,
     n_comps: int = 30,
     engine: Literal["scibflow", "scib"] = "scibflow",
     layer: str | None = None,
@@ -61,13 +63,13 @@ def score(
     ----------
     adata
         `X`, or `layer`, is the log-normalised data before integration, with all genes. Only
-        `pcr_batch`, `cell_cycle`, `hvg_overlap` and `scgraph` read it.
+        `pcr_batch`, `cell_cycle`, `hvg_overlap`, `scgraph` and `condition_kept` read it.
     batch_key, label_key
         Columns of `obs`. Cells without a label are left out of the metrics that need labels.
     metrics
         Names from `METRICS`, such as `PANELS["scib"].metrics`; by default, those of all panels.
-    pseudotime_key
-        The `obs` column that `trajectory` compares with.
+    pseudotime_key, condition_key
+        The `obs` columns that `trajectory` and `condition_kept` read.
     n_comps
         The PCs on which corrected expression is scored.
     engine
@@ -86,6 +88,7 @@ def score(
     require_choice("engine", engine, ["scibflow", "scib"])
     require_choice("embedding, layer or graph", key, [*adata.obsm, *adata.layers, *adata.obsp])
     batches, labels = batches_of(adata.obs, batch_key).codes, labels_of(adata.obs, label_key)
+    conditions = None if condition_key is None else labels_of(adata.obs, condition_key).codes
     pseudotime = None if pseudotime_key is None else numbers_of(adata.obs, pseudotime_key)
     original = cache(lambda: Matrix.of(log_expression_of(adata, layer)))
 
@@ -93,7 +96,9 @@ def score(
     with use_threads(n_jobs):
         before, variable_genes = Before(), None
         if READ_BY.intersection(names) and (key in adata.obsm or key in adata.layers):
-            before = Before.of(original(), adata.var_names, batches, labels.codes, names)
+            before = Before.of(
+                original(), adata.var_names, batches, labels.codes, conditions, names
+            )
         if key in adata.obsm:
             output = embedding_of(adata, key)
         elif key in adata.layers:
@@ -106,7 +111,17 @@ def score(
             output = graph_from(adata.obsp[key], f"obsp[{key!r}]")
 
         order, seed = order_by_name(adata.obs_names), leiden_seed(rng)
-        case = Case(output, batches, labels.codes, order, before, variable_genes, pseudotime, seed)
+        case = Case(
+            output,
+            batches,
+            labels.codes,
+            order,
+            before,
+            variable_genes,
+            pseudotime,
+            conditions,
+            seed,
+        )
         other = scib_engine(case, original().values, adata.var_names) if engine == "scib" else None
         for name in names:
             try:
@@ -142,12 +157,17 @@ def compute(
     """Return one metric, or raise `NotApplicable`. Ours decides that for either engine."""
     metric = METRICS[name]
     applies(metric.reads == "graph" or not case.is_graph, "the output is a graph")
-    value, by_label = getattr(batch if metric.group == "batch" else bio, name)(case)
+    value, by_label, without = getattr(batch if metric.group == "batch" else bio, name)(case)
     estimate = metric.reads != "values" and len(case.order) > space.WHOLE_UP_TO
     if other is not None and name in other.functions:
-        value, by_label, estimate = other.functions[name](), None, False
+        value, by_label, without, estimate = other.functions[name](), None, None, False
     if not np.isfinite(value):
         raise ArithmeticError(f"{name} came out as {value}")
-    pairs = () if by_label is None else zip(case.labelled.label_ids, by_label, strict=True)
-    named = {label_names[code]: float(each) for code, each in pairs if np.isfinite(each)}
-    return Outcome(float(value), named, estimate)
+
+    def named(values: np.ndarray | None) -> dict[str, float]:
+        if values is None or len(case.labelled_cells) < 3:
+            return {}
+        pairs = zip(case.labelled.label_ids, values, strict=True)
+        return {label_names[code]: float(each) for code, each in pairs if np.isfinite(each)}
+
+    return Outcome(float(value), named(by_label), estimate, lambda: named(without and without()))

@@ -71,13 +71,30 @@ class Space:
         return silhouettes(self.embedding, self.labels, self.batches, np.flatnonzero(self.sampled))
 
     @cached_property
-    def cluster_tables(self) -> list[Ints]:
-        """Labels x clusters, at each resolution."""
-        return [contingency(self.labels, found) for found in leiden_sweep(self.graph, self.seed)]
+    def clusterings(self) -> list[Ints]:
+        return list(leiden_sweep(self.graph, self.seed))
 
     @cached_property
+    def cluster_tables(self) -> list[Ints]:
+        """Labels x clusters, at each resolution."""
+        return [contingency(self.labels, found) for found in self.clusterings]
+
+    @cached_property
+    def best_resolution(self) -> int:
+        return int(np.argmax(list(map(normalized_mutual_information, self.cluster_tables))))
+
+    @property
     def best_cluster_table(self) -> Ints:
-        return max(self.cluster_tables, key=normalized_mutual_information)
+        return self.cluster_tables[self.best_resolution]
+
+    @cached_property
+    def purity(self) -> Floats:
+        """Each cell's neighbours of its own label, out of as many as it could have."""
+        degrees, n_cells = np.diff(self.graph.indptr), len(self.labels)
+        cells = np.repeat(np.arange(n_cells), degrees)
+        alike = np.bincount(cells, self.labels[cells] == self.labels[self.graph.indices], n_cells)
+        possible = np.minimum(degrees, self.label_sizes[self.labels] - 1)
+        return alike / possible.clip(1)
 
     @cached_property
     def cells_by_label(self) -> list[Ints]:

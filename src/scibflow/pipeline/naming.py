@@ -15,15 +15,17 @@ from typing import Any
 PACKAGE = Path(__file__).parents[1]
 
 STAGE_SOURCES = {
-    "task": ["slots.py", "pp.py", "datasets.py", "kernels/*.py", "pipeline/sources.py",
-             "pipeline/matrices.py", "pipeline/task.py"],
-    "run": ["pipeline/runner.py"],
-    "own methods": ["tl/*.py", "coralysis_fit.py", "stacas_tree.py",
-                    "kernels/logistic/*.py",
+    "task": ["slots.py", "pp.py", "datasets.py", "kernels/*.py", "pipeline/data/*.py"],
+    "run": ["pipeline/running/runner.py", "pipeline/running/outputs.py",
+            "pipeline/running/mapping.py", "pipeline/running/foreign.py",
+            "pipeline/running/bridge.*"],
+    "own methods": ["tl/*.py", "coralysis_fit.py", "stacas_tree.py", "kernels/logistic/*.py",
                     "kernels/coralysis/*.py", "kernels/stacas/*.py"],
     "score": ["catalog.py", "genes.py", "*.tsv", "metrics/*.py", "kernels/metrics/*.py",
-              "pipeline/scoring.py"],
-    "report": ["ranking.py", "pl/*.py", "pipeline/report.py", "pipeline/tables.py"],
+              "pipeline/running/scoring.py"],
+    "umap": ["pipeline/report/umaps.py"],
+    "report": ["results.py", "verdict.py", "ranking/*.py", "pl/*.py", "pipeline/report/*.py",
+               "pipeline/report/template/*"],
 }  # fmt: skip
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
@@ -20,10 +21,7 @@ def panels(
     across = min(count, most_across)
     down = -(-count // across)
     figure = Figure((size[0] * across + 1.5, size[1] * down), layout="constrained")
-    axes = [figure.add_subplot(down, across, place + 1) for place in range(count)]
-    for each in axes:
-        each.spines[["top", "right"]].set_visible(False)
-    return figure, axes
+    return figure, [figure.add_subplot(down, across, place + 1) for place in range(count)]
 
 
 def as_groups(values: Any) -> pd.Categorical:
@@ -37,9 +35,9 @@ def as_groups(values: Any) -> pd.Categorical:
 def palette(names: Sequence[str]) -> dict[str, Any]:
     if len(names) <= len(COLOURS):
         return dict(zip(names, COLOURS, strict=False))
-    import seaborn  # slow to import, and the benchmark's own figures do without it
-
-    return dict(zip(names, seaborn.color_palette("husl", len(names)), strict=True))
+    # Neighbouring names get distant hues.
+    hues = colormaps["turbo"](np.arange(len(names)) * 0.618 % 1 * 0.94 + 0.03)
+    return dict(zip(names, map(tuple, hues), strict=True))
 
 
 def add_legend(figure: Figure, colours: dict[str, Any], title: str | None = None) -> None:
@@ -74,7 +72,7 @@ def coloured_points(figure: Figure, views: Sequence[tuple[Axes, Any]], values: p
 
 def densities(axes: Axes, values: Any, groups: pd.Categorical, colours: dict[str, Any]) -> None:
     """Draw each group's density of values from 0 to 1; a line where they are all the same."""
-    import seaborn
+    import seaborn  # slow to import, and few figures need it
 
     for name, own in pd.Series(np.asarray(values)).groupby(groups, observed=True):
         if own.nunique() > 1:

@@ -6,10 +6,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
-import pandas as pd
 from matplotlib import figure, rc_context
-
-from scibflow.errors import require_choice
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -21,6 +19,7 @@ COLOURS = [
     "#999933", "#44aa99", "#000000", "#aa4499",
 ]  # fmt: skip
 LONGEST_NAME = 48
+DOTS_PER_INCH = 170
 
 
 class Figure(figure.Figure):
@@ -42,6 +41,9 @@ def styled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
                 "font.size": 9,
                 "text.color": INK,
                 "text.parse_math": False,
+                "axes.spines.top": False,
+                "axes.spines.right": False,
+                "legend.frameon": False,
                 "pdf.fonttype": 42,
                 "svg.fonttype": "none",
             }
@@ -52,30 +54,20 @@ def styled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 
 
 @styled
-def save(drawing: figure.Figure, path: str | Path) -> None:
-    """Write a figure in the format that the path's ending names."""
-    drawing.savefig(path, dpi=170, bbox_inches="tight", pad_inches=0.15)
-
-
-def one_dataset(scores: pd.DataFrame, dataset: str) -> pd.DataFrame:
-    names = scores["dataset"].unique()
-    require_choice("dataset", dataset, names)
-    return scores[scores["dataset"] == dataset]
+def save(drawing: figure.Figure, *paths: str | Path) -> None:
+    """Write a figure in the formats that the paths' endings name."""
+    drawing.set_dpi(DOTS_PER_INCH)
+    # Laid out and measured once, not once more for each file.
+    renderer = FigureCanvasAgg(drawing).get_renderer()
+    if engine := drawing.get_layout_engine():
+        engine.execute(drawing)
+        drawing.set_layout_engine(None)
+    box = drawing.get_tightbbox(renderer).padded(0.15)
+    for path in paths:
+        drawing.savefig(path, dpi=DOTS_PER_INCH, bbox_inches=box)
 
 
 def shorten(name: object) -> str:
     text = str(name)
     half = LONGEST_NAME // 2
     return text if len(text) <= LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"
-
-
-def method_names(table: pd.DataFrame) -> list[str]:
-    """Return each row's method as shown, with a dagger if it was given labels."""
-    labels = table["labels"] if "labels" in table else ["none"] * len(table)
-    titles = table["title" if "title" in table else "method"]
-    return [shorten(t) + " †" * (given != "none") for t, given in zip(titles, labels, strict=True)]
-
-
-def label_note(table: pd.DataFrame) -> str:
-    given = set(table.get("labels", ())) - {"none"}
-    return f"† Was given cell labels ({'; '.join(sorted(given))})." if given else ""

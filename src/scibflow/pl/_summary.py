@@ -1,75 +1,77 @@
 """The summary tables, in the style of scIB's: circles for metrics, bars for totals."""
 
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from scibflow.catalog import FAILED, METRICS, NOT_RUN, OK, Panel, as_panel
-from scibflow.pl._style import FAINT, Figure, label_note, method_names, one_dataset, shorten, styled
+from scibflow.catalog import FAILED, METRICS, OK
+from scibflow.pl._results import label_note, method_names, of_results, opened, scheme_note
+from scibflow.pl._style import FAINT, Figure, shorten, styled
 from scibflow.pl._table import Table
-from scibflow.ranking import VARIANT, Rules, rank, rivals, scale
+from scibflow.ranking import rank_across
+from scibflow.results import Results
 
 GROUPS = {"batch": ("Batch", "Blues"), "bio": ("Bio", "RdPu")}
 
 
-@styled
-def summary(
-    scores: pd.DataFrame,
-    dataset: str,
-    *,
-    panel: str | Panel = "scib",
-    rules: Rules = "fair",
-    batch_weight: float = 0.4,
-) -> Figure:
-    """Draw one dataset's ranking, from a table like `scores.tsv`."""
-    panel = as_panel(panel)
-    scores = rivals(one_dataset(scores, dataset), panel, rules)
-    ranking = rank(scores, panel=panel, rules=rules, batch_weight=batch_weight)
-    metrics = scale(scores, rules=rules)
-    finished = ~ranking["status"].isin([FAILED, NOT_RUN])
-    table = Table(len(ranking))
+@of_results
+def summary(results: Results, dataset: str) -> Figure:
+    """Draw one dataset's ranking."""
+    ranking, board = results.ranking(dataset), results.board(dataset)
+    rows, table = ranking.index, Table(len(ranking))
     table.text("", [_rank(*row) for row in ranking[["rank", "status"]].to_numpy()], FAINT)
     _describe_variants(table, ranking)
-    table.bars("Overall", ranking["overall"], "YlGnBu", ranking["status"])
+    table.bars(
+        "Overall", ranking["overall"], "YlGnBu", ranking["status"].replace("not applicable", "n/a")
+    )
 
     left_out, unranked, any_failed = [], [], False
     for group, (header, palette) in GROUPS.items():
         table.bars(header, ranking[group], palette, [""] * len(ranking))
-        for name in (name for name in panel.metrics if METRICS[name].group == group):
-            column = ranking[VARIANT].merge(metrics[metrics["metric"] == name], "left", VARIANT)
-            failed = (column["failed"] > 0) & finished
-            if column["value"].isna().all() and not failed.any():
-                left_out.append(METRICS[name].title)
+        shown = [*board.scheme.panel.metrics, "condition_kept"]
+        for name in board.metrics[board.metrics.isin(shown)]:
+            column, title = board.metrics.get_loc(name), METRICS[name].title
+            values, scaled = board.values[rows, column], board.scaled[rows, column]
+            failed = (board.failed[rows, column] > 0) & board.finished[rows]
+            if METRICS[name].group != group:
                 continue
-            if column["scaled"].isna().all():
-                unranked.append(METRICS[name].title)
+            if np.isnan(values).all() and not failed.any():
+                left_out += [title] * (name in board.scheme.panel.metrics)
+                continue
+            if np.isnan(scaled).all() or name not in board.scheme.panel.metrics:
+                unranked.append(title)
+                scaled = scaled * np.nan
             any_failed |= failed.any()
-            cells = column["value"].map("{:.2f}".format, na_action="ignore").astype(object)
-            cells = (cells + np.where(failed, "!", "")).fillna(
-                failed.map({True: "fail", False: ""})
-            )
-            strengths = column["scaled"].where(column["value"].notna())
-            table.circles(METRICS[name].title, cells, strengths, palette)
+            cells = [
+                "fail" * int(lost) if np.isnan(value) else f"{value:.2f}" + "!" * int(lost)
+                for value, lost in zip(values, failed, strict=True)
+            ]
+            table.circles(title, cells, list(scaled + 0 * values), palette)
 
-    estimated = "estimate" in scores and scores["estimate"].any()
-    n_seeds = scores.groupby(VARIANT)["seed"].nunique().max() if "seed" in scores else 1
+    scores, n_seeds = results.rows("scores", dataset), ranking["seeds"].max()
     seeds = f"means over up to {n_seeds} seeds" if n_seeds > 1 else "from one seed"
     return table.finish(
         shorten(dataset),
         [
-            f"Overall = {batch_weight:g} batch + {1 - batch_weight:g} bio, on the {panel.name} "
-            f"panel under the {rules} rules. Circles give raw scores, {seeds}.",
-            "Their shade and the bars are rescaled over these rows. " + label_note(ranking),
+            scheme_note(results),
+            f"Circles give raw scores, {seeds}; their shade is rescaled. " + label_note(ranking),
+            "" if board.rivals.all() else "The rows without a rank are controls.",
             f"Shown but not ranked: {', '.join(unranked)}." if unranked else "",
             f"No value on this dataset: {', '.join(left_out)}." if left_out else "",
-            "Some scores are estimates, as the data is large." if estimated else "",
+            "Some scores are estimates, as the data is large."
+            * bool(np.any(scores.get("estimate"))),
             "! Failed for some seeds." if any_failed else "",
         ],
     )
 
 
 @styled
-def across_datasets(ranking: pd.DataFrame) -> Figure:
-    """Draw the result of `rank_across`: each method's best variant, and its rank per dataset."""
+def across_datasets(results: Results | str | Path, **options: Any) -> Figure:
+    """Draw each method's best variant, and its rank on each dataset."""
+    results = opened(results, **options)
+    ranking = rank_across(results.ranking())
     methods = ranking.drop_duplicates("method")
     table = Table(len(methods))
     _describe_variants(table, methods)
@@ -82,8 +84,7 @@ def across_datasets(ranking: pd.DataFrame) -> Figure:
         cells = [_rank(*row) for row in rows[["rank", "status"]].to_numpy()]
         strengths = 1 - (rows["rank"] - 1) / max(rows["rank"].count() - 1, 1)
         table.circles(shorten(dataset), cells, strengths.where(rows["status"] == OK), "YlGnBu")
-    panel = "".join(ranking["panel"].unique())
-    note = f"Ranks on the {panel} panel, of the best of each method's variants."
+    note = f"Ranks on the {results.scheme.panel.name} panel, of each method's best variant."
     return table.finish("Across datasets", [note, label_note(methods)])
 
 
@@ -94,4 +95,4 @@ def _describe_variants(table: Table, rows: pd.DataFrame) -> None:
 
 
 def _rank(value: float, status: str) -> str:
-    return {OK: f"{value:g}", FAILED: "fail"}.get(status, "")
+    return "fail" if status == FAILED else f"{value:g}" if status == OK and value > 0 else ""

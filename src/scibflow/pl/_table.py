@@ -43,7 +43,7 @@ class Table:
                 self._write(left, y, text, color=ALARM)
                 continue
             fill, ink = _shade(palette, value)
-            length = value * BAR_WIDTH
+            length = np.clip(value, 0, 1) * BAR_WIDTH
             self.axes.add_artist(Rectangle((left, y - 0.11), length, 0.22, color=fill, linewidth=0))
             inside = length > 0.38
             x = left + 0.04 + (0 if inside else length)
@@ -61,7 +61,9 @@ class Table:
             ink = FAINT
             if not np.isnan(strength):
                 fill, ink = _shade(palette, strength)
-                self.axes.add_artist(Circle((x, y), 0.115 + 0.045 * strength, color=fill, lw=0))
+                self.axes.add_artist(
+                    Circle((x, y), 0.115 + 0.045 * np.clip(strength, 0, 1), color=fill, lw=0)
+                )
             self._write(x, y, cell, color=ALARM if cell == "fail" else ink, size=6.5, ha="center")
 
     def finish(self, title: str, notes: Sequence[str]) -> Figure:
@@ -94,5 +96,5 @@ def _width(text: str, weight: str = "normal") -> float:
 
 def _shade(palette: str, strength: float) -> tuple[Any, str]:
     """Return a fill, and the ink that reads on it."""
-    fill = colormaps[palette](0.15 + 0.7 * strength)
+    fill = colormaps[palette](0.15 + 0.7 * float(np.clip(strength, 0, 1)))
     return fill, "white" if np.dot(fill[:3], [0.3, 0.59, 0.11]) < 0.55 else INK

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from scibflow.coralysis_fit import Fit
 from scibflow.errors import InputError, require
-from scibflow.files import replacing
+from scibflow.files import replacing, require_readable_format
 from scibflow.kernels.compiled import Floats, Ints
 from scibflow.kernels.coralysis.novelty import novelty
 from scibflow.kernels.kmeans import kmeans
@@ -94,10 +94,7 @@ class CoralysisReference:
             raise InputError(f"{path} cannot be read as a Coralysis reference: {error}") from None
         with file:
             require(file.attrs.get("format") == FORMAT, f"{path} is not a Coralysis reference.")
-            require(
-                file.attrs["format_version"] <= FORMAT_VERSION,
-                f"{path} was written by a later scibflow. Upgrade to read it.",
-            )
+            require_readable_format(file.attrs["format_version"], path, FORMAT_VERSION)
             fields = read_elem(file["reference"])
         return cls(**fields | {"fit": Fit.from_slot(fields["fit"])})
 

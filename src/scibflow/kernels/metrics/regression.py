@@ -8,6 +8,7 @@ from scibflow.kernels.matrix import Matrix
 from scibflow.kernels.pca import pca
 
 MOST_COMPONENTS = 50
+FEWEST_CELLS_PER_GROUP = 10
 
 
 def leading_components(values: Floats) -> Floats:
@@ -20,6 +21,24 @@ def leading_components(values: Floats) -> Floats:
 def explained_by_groups(centred: Floats, groups: Ints) -> float:
     parts = [centred[cells] for cells in members(groups) if len(cells)]
     return _share(sum(len(part) * np.sum(part.mean(axis=0) ** 2) for part in parts), centred)
+
+
+def explained_within(values: Floats, groups: Ints, strata: Ints) -> Floats:
+    """For each stratum, the share that the groups explain beyond chance (adjusted R squared).
+
+    Cells with a code of -1 take no part, unless no cell has a stratum: then all are one.
+    """
+    strata = strata if strata.max() >= 0 else np.zeros_like(strata)
+    result = np.full(strata.max() + 1, np.nan)
+    for stratum, cells in enumerate(members(strata + 1)[1:]):
+        cells = cells[groups[cells] >= 0]
+        n_groups = (np.bincount(groups[cells]) > 0).sum()
+        if n_groups > 1 and len(cells) >= FEWEST_CELLS_PER_GROUP * n_groups:
+            left = 1 - explained_by_groups(
+                values[cells] - values[cells].mean(axis=0), groups[cells]
+            )
+            result[stratum] = 1 - left * (len(cells) - 1) / (len(cells) - n_groups)
+    return result
 
 
 def explained_by_scores(centred: Floats, scores: Floats) -> float:

@@ -1,0 +1,15 @@
+from typing import Any
+
+import scranpy
+from anndata import AnnData
+
+from scibflow.pipeline.records import Settings
+
+
+def integrate(adata: AnnData, settings: Settings, **parameters: Any) -> AnnData:
+    shared = {"block": adata.obs["batch"].cat.codes.tolist(), "num_threads": settings.threads}
+    values = adata.X.astype(float).T  # scranpy refuses sparse float32
+    pcs = scranpy.run_pca(values, settings.dimensions, components_from_residuals=False, **shared)
+    corrected = scranpy.correct_mnn(pcs["components"], **shared, **parameters)
+    adata.obsm["embedding"] = corrected["corrected"].T
+    return adata

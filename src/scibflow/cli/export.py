@@ -1,0 +1,100 @@
+"""`scibflow export`: a run's output, in a copy of the user's data and in their cell order."""
+
+import shutil
+import warnings
+from pathlib import Path
+from typing import Any
+
+import anndata
+import h5py
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from anndata.io import read_elem, write_elem
+from scipy import sparse
+
+from scibflow.errors import require, require_choice
+from scibflow.files import replacing
+from scibflow.pipeline import store
+from scibflow.pipeline.data.formats import is_current_h5ad, read_whole
+from scibflow.pipeline.data.sources import simulated
+from scibflow.pipeline.naming import slug
+from scibflow.pipeline.settings.dataset import FILE_COLUMN, Dataset
+from scibflow.results import Results
+from scibflow.verdict import Verdict, describe
+
+
+def export(
+    out: Path, results: Path, dataset: str | None, seed: int | None, **wanted: str | None
+) -> str:
+    require(not out.exists(), f"{out} exists, and was left as it is.")
+    require(out.suffix == ".h5ad", f"The copy is an .h5ad file, so {out} should end in that.")
+    tables = Results.read(results)
+    dataset = tables.name_of(dataset)
+    run = _choose(tables, dataset, seed, {key: value for key, value in wanted.items() if value})
+    about = tables.provenance["datasets"][dataset]
+    entry, files = Dataset(**about["entry"]), {name: Path(p) for name, p in about["files"].items()}
+    output = store.read_h5ad(results / run["result"])
+    rows = store.read_h5ad(results / about["cells"]).obs.loc[output.obs_names, "row"]
+    name = slug(run["method"]).replace("-", "_")
+    slot, key = (
+        ("obsp", f"{name}_connectivities") if run["output"] == "graph" else ("obsm", f"X_{name}")
+    )
+
+    with replacing(out) as partial:
+        first = next(iter(files.values()), None)
+        if first and len(files) == 1 and is_current_h5ad(first):
+            shutil.copyfile(first, partial)  # all else stays as it is, and is never in memory
+        else:
+            _joined(entry, files).write_h5ad(partial)
+        with h5py.File(partial, "r+") as file:
+            names = read_elem(file["obs"]).index.astype(str)
+            same = rows.max() < len(names) and all(names[row] in own for own, row in rows.items())
+            require(same, "The data's cells have changed since the run. Run scibflow again.")
+            while key in file.require_group(slot):  # the user's own is never replaced
+                key += "_scibflow"
+            write_elem(file[slot], key, _spread(output, run["output"], rows.to_numpy(), len(names)))
+    absent = len(names) - len(rows)
+    return (
+        f"Wrote {describe(run)}, seed {run['seed']:.0f}, to {slot}[{key!r}] in {out}."
+        + f" {absent} cells were not in the run, and have no values." * bool(absent)
+    )
+
+
+def _choose(results: Results, dataset: str, seed: int | None, wanted: dict[str, str]) -> pd.Series:
+    if "method" not in wanted:
+        winner = Verdict(results, dataset).winner
+        require(winner is not None, "No method won, so name one with --method.")
+        assert winner is not None
+        wanted = {"method": winner["method"]} | wanted
+    runs = results.rows("runs", dataset).query("sweep == '' and result != ''")
+    keys = ["method", "output", "features", "scaling"]
+    variants = pd.concat([results.ranking(dataset)[keys], results.rows("scores", dataset)[keys]])
+    runs = variants.drop_duplicates().merge(runs)
+    for key, value in (wanted | ({} if seed is None else {"seed": seed})).items():
+        require_choice(f"finished run with the {key}", value, runs[key].unique().tolist())
+        runs = runs[runs[key] == value]
+    return runs.iloc[0]
+
+
+def _joined(dataset: Dataset, files: dict[str, Path]) -> AnnData:
+    if dataset.simulate:
+        return simulated(dataset.simulate)
+    with warnings.catch_warnings(action="ignore"):  # of repeated names, which stay as they are
+        parts = {name: read_whole(path, dataset.assay) for name, path in files.items()}
+        if len(parts) == 1:
+            return parts.popitem()[1]
+        for part in parts.values():
+            part.var_names_make_unique()
+        return anndata.concat(parts, join="outer", label=FILE_COLUMN, merge="same")
+
+
+def _spread(output: AnnData, kind: str, rows: np.ndarray, n_cells: int) -> Any:
+    if kind == "graph":
+        edges = output.obsp[kind].tocoo()
+        return sparse.csr_matrix(
+            (edges.data, (rows[edges.row], rows[edges.col])), (n_cells, n_cells)
+        )
+    values = np.full((n_cells, output.obsm[kind].shape[1]), np.nan, np.float32)
+    values[rows] = output.obsm[kind]
+    return values

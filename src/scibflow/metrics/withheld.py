@@ -1,0 +1,24 @@
+"""Label scores on the cells whose labels a method was not given."""
+
+import numpy as np
+
+from scibflow.kernels.compiled import Bools
+from scibflow.kernels.groups import adjusted_rand_index, contingency, normalized_mutual_information
+from scibflow.metrics.case import Case
+
+FEWEST_CELLS = 20
+
+
+def on_cells(case: Case, marked: Bools) -> dict[str, float]:
+    """Neighbours and clusters are those of all cells, so the scores compare with the usual ones."""
+    space, cells = case.labelled, marked[case.labelled_cells]
+    if cells.sum() < FEWEST_CELLS:
+        return {}
+    table = contingency(space.labels[cells], space.clusterings[space.best_resolution][cells])
+    scores = {"nmi": normalized_mutual_information(table), "ari": adjusted_rand_index(table)}
+    if not case.is_graph and (cells := cells & space.sampled).any():
+        # Very large data is sampled unevenly over the labels.
+        weights = space.label_sizes / np.bincount(space.labels, space.sampled)
+        mean = np.average(space.silhouettes.by_label[cells], weights=weights[space.labels[cells]])
+        scores["asw_label"] = float(mean + 1) / 2
+    return scores

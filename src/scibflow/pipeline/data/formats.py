@@ -1,0 +1,125 @@
+"""One file of any format, opened so that its matrices are read only when asked for."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import anndata
+import h5py
+import pandas as pd
+from anndata import AnnData
+from anndata.io import read_elem, sparse_dataset
+from anndata.utils import make_index_unique
+
+from scibflow.errors import InputError, require
+
+
+@dataclass
+class Part:
+    """`matrices` are by the name that a config gives them: X, raw, or a layer's."""
+
+    obs: pd.DataFrame
+    genes: pd.Index
+    raw_genes: pd.Index
+    matrices: dict[str, Any]
+    obsm: Mapping[str, Any]
+
+    def genes_of(self, matrix: str) -> pd.Index:
+        return unique(self.raw_genes if matrix == "raw" else self.genes)
+
+    @classmethod
+    def of(cls, adata: AnnData) -> "Part":
+        raw = adata.raw
+        matrices = _by_name(adata.X, raw and raw.X, adata.layers)
+        return cls(adata.obs, adata.var_names, (raw or adata).var_names, matrices, adata.obsm)
+
+
+def unique(names: pd.Index) -> pd.Index:
+    return make_index_unique(pd.Index(names.astype(str), dtype=object, name=None).rename(None))
+
+
+@contextmanager
+def opened(path: Path, assay: str) -> Iterator[Part]:
+    require(
+        path.suffix.lower() not in (".rds", ".rdata", ".qs", ".h5seurat"),
+        f"{path} is an R object. Convert it in R with "
+        '`anndataR::write_h5ad(readRDS("data.rds"), "data.h5ad")`.',
+    )
+    with ExitStack() as stack:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # of old formats and repeated names
+                part = _open(path, assay, stack)
+        except (OSError, KeyError, ValueError) as error:
+            raise InputError(
+                f"{path} cannot be read as an .h5ad, .zarr or 10x .h5 file, or a 10x mtx folder "
+                f"({' '.join(str(error).split())})."
+            ) from None
+        yield part
+
+
+def is_current_h5ad(path: Path) -> bool:
+    return path.is_file() and "encoding-type" in _attributes_and_members(path)
+
+
+def read_whole(path: Path, assay: str) -> AnnData:
+    if _is_zarr(path):
+        return anndata.read_zarr(path)
+    if path.is_file() and "obs" in _attributes_and_members(path):
+        return anndata.read_h5ad(path)
+    return _read_10x(path, assay)
+
+
+def _open(path: Path, assay: str, stack: ExitStack) -> Part:
+    if is_current_h5ad(path):
+        return _lazily(stack.enter_context(h5py.File(path)))
+    if _is_zarr(path):
+        import zarr
+
+        return _lazily(zarr.open_group(path, mode="r"))
+    return Part.of(read_whole(path, assay))
+
+
+def _is_zarr(path: Path) -> bool:
+    return (path / "obs").is_dir()
+
+
+def _attributes_and_members(path: Path) -> set[str]:
+    with h5py.File(path) as file:
+        return {*file.attrs, *file}
+
+
+def _lazily(group: Any) -> Part:
+    def lazy(element: Any) -> Any:
+        encoding = element is not None and element.attrs.get("encoding-type")
+        if encoding in ("csr_matrix", "csc_matrix"):
+            return sparse_dataset(element)
+        if encoding == "dataframe":
+            return read_elem(element)
+        return element if hasattr(element, "shape") and encoding != "null" else None
+
+    def children(name: str) -> dict[str, Any]:
+        return {key: lazy(group[name][key]) for key in group.get(name, ())}
+
+    genes, raw = read_elem(group["var"]).index, lazy(group.get("raw/X"))
+    raw_genes = genes if raw is None else read_elem(group["raw/var"]).index
+    matrices = _by_name(lazy(group.get("X")), raw, children("layers"))
+    return Part(read_elem(group["obs"]), genes, raw_genes, matrices, children("obsm"))
+
+
+def _read_10x(path: Path, assay: str) -> AnnData:
+    import scanpy  # slow to import
+
+    adata = (scanpy.read_10x_mtx if path.is_dir() else scanpy.read_10x_h5)(path, gex_only=False)
+    if "feature_types" not in adata.var:
+        return adata
+    kind = "Gene Expression" if assay == "rna" else "Antibody Capture"
+    require((adata.var["feature_types"] == kind).any(), f"it has no {kind} features")
+    return adata[:, adata.var["feature_types"] == kind].copy()
+
+
+def _by_name(x: Any, raw: Any, layers: Mapping[str, Any]) -> dict[str, Any]:
+    named = {f"layers/{k}" if k in ("X", "raw") else k: v for k, v in layers.items() if k}
+    return {k: v for k, v in ({"X": x, "raw": raw} | named).items() if v is not None}

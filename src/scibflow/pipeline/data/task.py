@@ -1,0 +1,150 @@
+"""A task: a dataset checked, normalised exactly once, and stored sparse."""
+
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from scibflow import pp
+from scibflow.errors import InputError
+from scibflow.kernels.matrix import as_csr
+from scibflow.pipeline import store
+from scibflow.pipeline.data import sources
+from scibflow.pipeline.data.cells import after_cut, stored_name
+from scibflow.pipeline.data.matrices import (
+    COUNTS,
+    LOG,
+    SAMPLE_ROWS,
+    SCALED,
+    choose_matrices,
+    kind_of_values,
+)
+from scibflow.pipeline.layout import Layout
+from scibflow.pipeline.records import Task
+from scibflow.slots import batches_of, finite
+
+FEWEST_VALUES_TO_JUDGE = 1000
+# Whole counts below this come back exactly from their float32 logarithms, so they are not stored.
+RECOVERABLE_BELOW = 2**15
+
+
+def prepare(task: Task, layout: Layout) -> None:
+    """Store the log values, `var["highly_variable"]`, and the counts or what recovers them."""
+    dataset, cells = task.dataset, store.read_h5ad(layout.cells(task.data, task.columns)).obs
+    adata, holds = _load(task, cells)
+    adata, dropped = _without_empty(adata)
+    if dataset.assay != "cytof" and dataset.counts == dataset.lognorm == "auto":
+        _require_batches_alike(adata)
+    if task.facts.has_counts:
+        counts = adata.X if holds == COUNTS else adata.layers["counts"]
+        adata.obs["depth"] = counts @ np.ones(adata.n_vars, np.float32)
+    if holds != LOG or dataset.assay == "cytof":
+        pp.normalize(adata, assay=dataset.assay)
+        adata.X = as_csr(adata.X)
+    if not task.facts.has_counts or (holds == COUNTS and _recoverable(adata.layers["counts"])):
+        adata.layers.pop("counts", None)
+    choose_genes(adata, task)
+    store.write_json({"cells": dropped}, layout.dropped_cells(task.data))
+    store.write_h5ad(adata, layout.task(task.data))
+
+
+def read_cells(task: Task, layout: Layout) -> pd.DataFrame:
+    """Return the task's cells, with `batch`, `label`, and what else the config names."""
+    cells = store.read_h5ad(layout.cells(task.data, task.columns)).obs
+    no_labels = pd.Categorical([None] * len(cells), [""])
+    cells["label"] = cells[stored_name(task.label_key)] if task.label_key else no_labels
+    if key := task.dataset.condition_key:
+        cells["condition"] = cells[stored_name(key)]
+    kept = ~cells.index.isin(store.read_json(layout.dropped_cells(task.data))["cells"])
+    cells = cells[kept & after_cut(cells, task.cut) if task.cut else kept].copy()
+    for key in "batch", "label":
+        cells[key] = cells[key].cat.remove_unused_categories()
+    return cells
+
+
+def read_task(task: Task, layout: Layout) -> AnnData:
+    """Return the stored task, with its annotations. After a cut, genes are chosen again."""
+    adata, cells = store.read_h5ad(layout.task(task.data)), read_cells(task, layout)
+    if task.cut:
+        adata = _without_empty(adata[cells.index].copy())[0]
+    adata.obs = cells.join(adata.obs.filter(["depth"]))
+    if task.cut:
+        choose_genes(adata, task)
+    return adata
+
+
+def choose_genes(adata: AnnData, task: Task) -> None:
+    if task.has_one_feature_set:
+        adata.var["highly_variable"] = True
+    else:
+        pp.highly_variable_genes(adata, "batch", n_top_genes=task.dataset.n_hvg)
+
+
+def feature_set(task: AnnData, features: str) -> np.ndarray:
+    """Mark the genes of `hvg` or `full`."""
+    return task.var["highly_variable"].to_numpy() | (features == "full")
+
+
+def counts_of(task: AnnData) -> sparse.csr_array:
+    if "counts" in task.layers:
+        return as_csr(task.layers["counts"])
+    counts = as_csr(task.X).expm1()
+    factors = task.obs["depth"].to_numpy() / counts.sum(axis=1, dtype=np.float64)
+    counts.data = np.rint(counts.data * np.repeat(factors.astype("f"), np.diff(counts.indptr)))
+    return counts
+
+
+def _load(task: Task, cells: pd.DataFrame) -> tuple[AnnData, str]:
+    """Return the source matrix in `X`, any other of counts in a layer, and what `X` holds."""
+    found: dict[str, list[tuple[sparse.csr_array, pd.Index]]] = {"X": [], "counts": []}
+    for part, rows in sources.rows_by_part(task, cells["row"].to_numpy()):
+        source, holds, counts = choose_matrices(part, task.dataset)
+        wanted = {
+            "X": source,
+            "counts": counts if task.facts.has_counts and holds != COUNTS else None,
+        }
+        for slot, name in wanted.items():
+            if name:
+                values = finite(sources.read_rows(part.matrices[name], rows, as_csr), name)
+                found[slot].append((values, part.genes_of(name)))
+    genes = reduce(lambda a, b: a.intersection(b, sort=False), (own for _, own in found["X"]))
+
+    def joined(slot: str) -> sparse.csr_array:
+        blocks = [
+            v if own.equals(genes) else v[:, own.get_indexer(genes)] for v, own in found[slot]
+        ]
+        return as_csr(blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr"))
+
+    layers = {"counts": joined("counts")} if found["counts"] else {}
+    return AnnData(joined("X"), cells[["batch"]], pd.DataFrame(index=genes), layers=layers), holds
+
+
+def _without_empty(adata: AnnData) -> tuple[AnnData, list[str]]:
+    """Drop the cells and genes with no expression at all, and name those cells."""
+    adata.X.eliminate_zeros()
+    cells, genes = np.diff(adata.X.indptr) > 0, np.zeros(adata.n_vars, bool)
+    genes[adata.X.indices] = True
+    if cells.all() and genes.all():
+        return adata, []
+    return adata[cells, genes].copy(), adata.obs_names[~cells].tolist()
+
+
+def _recoverable(counts: sparse.csr_array) -> bool:
+    return counts.data.max() < RECOVERABLE_BELOW and (counts.data == np.rint(counts.data)).all()
+
+
+def _require_batches_alike(adata: AnnData) -> None:
+    """Refuse a file that joins a raw study to a processed one."""
+    batches_of(adata.obs, "batch")  # a batch may have been all empty cells
+    example = {}
+    for name, cells in adata.obs.groupby("batch", observed=True).indices.items():
+        values = adata.X[cells[:SAMPLE_ROWS]].data
+        if len(values) >= FEWEST_VALUES_TO_JUDGE:
+            example.setdefault(kind_of_values(values) in (LOG, SCALED), name)
+    if len(example) > 1:
+        raise InputError(
+            f"The data holds log-normalised values for the batch {example[True]!r}, but counts for "
+            f"{example[False]!r}. Join the batches again from their counts."
+        )

@@ -1,0 +1,1 @@
+"""What the jobs do: run a method, and score its output."""

@@ -1,0 +1,1 @@
+"""What the config and the methods' manifests may say."""

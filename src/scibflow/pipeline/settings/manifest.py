@@ -1,0 +1,162 @@
+"""Methods, found by folder and described by `method.yaml`. No method's code is imported here."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
+
+from scibflow.errors import InputError, require, require_choice
+from scibflow.pipeline.naming import files_digest, slug
+from scibflow.pipeline.settings.files import read_config
+from scibflow.pipeline.settings.schema import ListOf, Schema, parse
+
+MANIFEST = "method.yaml"
+
+
+class NotInstalled(InputError):
+    """A method's software is missing; the message has the command that installs it."""
+
+
+class Resources(Schema):
+    threads: PositiveInt = Field(8, description="The most threads that it can use.")
+    base_mb: PositiveInt = Field(500, description="Its memory on tiny data.")
+    dense_copies: NonNegativeFloat = Field(0, description="Dense float32 copies of its input.")
+    minutes: PositiveFloat = Field(1, description="One thread's time on 10,000 x 2000 values.")
+    gpu: bool = Field(False, description="It uses a GPU if its job has one.")
+
+
+class Environment(Schema):
+    packages: ListOf[str] = Field([], description="What it needs; a new version reruns it.")
+    install: str | None = Field(None, description="The command to show if one is missing.")
+    conda: str | None = Field(None, description="A file that describes an environment of its own.")
+
+
+class Manifest(Schema):
+    title: str = Field(description="The name in figures.")
+    citation: str = Field("", description="The paper to cite.")
+    about: str = Field("", description="A line for the table of methods.")
+    script: str | None = Field(None, description="Its script, if not `method.py` or `method.R`.")
+    outputs: ListOf[Literal["embedding", "expression", "graph"]] = Field(
+        ["embedding"], min_length=1, description="Any of `embedding`, `expression` and `graph`."
+    )
+    reads: Literal["log", "counts", "obsm"] = Field(
+        "log", description="What `X` holds: `log` values, `counts`, or the user's `obsm[key]`."
+    )
+    takes_labels: bool = Field(False, description="It gets `obs['label']`, with missing values.")
+    takes_scaled: bool = Field(True, description="It has a run on scaled input.")
+    scales_itself: bool = Field(
+        False, description="It gets sparse, unscaled input, and z-scores if `settings.scale`."
+    )
+    deterministic: bool = Field(False, description="One seed is enough.")
+    maps: bool = Field(False, description="Its script has `map_query`, for reference mapping.")
+    starts_from: str | None = Field(
+        None, description="A method whose `uns['state']` it gets, from a run made once."
+    )
+    role: Literal["method", "baseline", "control"] = Field(
+        "method", description="A `control` runs once, on true labels, and takes no rank."
+    )
+    fewest_cells: PositiveInt = Field(1, description="It does not apply if a batch has fewer.")
+    dimensions: PositiveInt = Field(30, description="Its own default, for `dimensions: native`.")
+    parameters: dict[str, Any] = Field({}, description="Its function's keywords, with defaults.")
+    resources: Resources = Field(Resources(), description="What its jobs ask for.")
+    environment: Environment = Field(Environment(), description="Its software.")
+
+
+@dataclass(frozen=True)
+class Method:
+    folder: Path
+    manifest: Manifest
+    script: Path
+
+    @classmethod
+    def read(cls, folder: Path) -> "Method":
+        path = folder / MANIFEST
+        manifest = parse(Manifest, read_config(path), str(path))
+        names = [manifest.script] if manifest.script else ["method.py", "method.R"]
+        scripts = [(folder / name).resolve() for name in names if (folder / name).is_file()]
+        require(scripts, f"The method folder {folder} has no {' or '.join(names)}.")
+        method = cls(folder, manifest, scripts[0])
+        if method.conda_file:
+            require(method.conda_file.is_file(), f"{path} names {method.conda_file}: no such file.")
+        return method
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def conda_file(self) -> Path | None:
+        conda = self.manifest.environment.conda
+        return (self.folder / conda).resolve() if conda else None
+
+    @property
+    def environment_id(self) -> str | None:
+        file = self.conda_file
+        return f"{slug(file.stem)}-{files_digest([file])}" if file else None
+
+    def files(self) -> list[Path]:
+        """Return its script, and all else that it may read from its folder but the manifest."""
+        own = [
+            path
+            for path in self.folder.resolve().rglob("*")
+            if path.is_file()
+            and path.name != MANIFEST
+            and not any(
+                part.startswith((".", "__pycache__"))
+                for part in path.relative_to(self.folder.resolve()).parts
+            )
+        ]
+        return list({self.script, *own})
+
+    def versions(self) -> dict[str, str]:
+        """Return the version of each package that it needs, or refuse if one is missing."""
+        environment = self.manifest.environment
+        if self.conda_file:
+            pins = dict(re.findall(r"- ([\w.-]+)==?([\w.]+)", self.conda_file.read_text()))
+            return {package: pins.get(package, "not pinned") for package in environment.packages}
+        try:
+            return {package: metadata.version(package) for package in environment.packages}
+        except metadata.PackageNotFoundError as error:
+            command = environment.install or f"pip install {' '.join(environment.packages)}"
+            where = " in a clone (an extra of scibflow)" * ("'.[" in command)
+            raise NotInstalled(
+                f"The method {self.name!r} needs {error.name}. Run `{command}`{where}, "
+                "or leave it out of `methods`."
+            ) from None
+
+    def parameters(self, changes: dict[str, Any]) -> dict[str, Any]:
+        defaults = self.manifest.parameters
+        for key in changes:
+            require_choice(f"{self.name} parameter", key, defaults)
+        return defaults | {key: self._like_default(key, value) for key, value in changes.items()}
+
+    def _like_default(self, key: str, value: Any) -> Any:
+        """Give a number its default's type: YAML reads `1e-3` as text, and 2 as no float."""
+        kind = type(self.manifest.parameters[key])
+        if kind not in (bool, int, float):
+            return value
+        try:
+            return TypeAdapter(kind).validate_python(value)
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"]
+            raise InputError(f"{self.name}'s {key!r}: {problem} (got {value!r}).") from None
+
+
+def method_folders(parents: Iterable[Path]) -> dict[str, Path]:
+    """Find the methods by name; a later parent's replaces an earlier one's."""
+    return {
+        path.parent.name: path.parent
+        for parent in parents
+        for path in sorted(parent.glob(f"*/{MANIFEST}"))
+    }

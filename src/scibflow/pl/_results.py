@@ -1,0 +1,124 @@
+"""What the figures of a results folder share: their arguments, and each method's name and colour."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from scibflow.catalog import GIVEN
+from scibflow.pl._style import COLOURS, FAINT, Figure, shorten, styled
+from scibflow.results import Results
+
+CONTROL = "#b8b8b8"
+# Methods past the last colour are told apart by their lines.
+DASHES = ["-", "--", ":", "-."]
+LEGEND_ROWS = 24
+
+
+def of_results(draw: Callable[..., Figure]) -> Callable[..., Figure]:
+    """Let a figure take a folder for its results, no name for the only dataset, and `but`'s options."""
+
+    @wraps(draw)
+    def call(
+        results: Results | str | Path, dataset: str | None = None, *names: str, **options: Any
+    ) -> Figure:
+        results = opened(results, **options)
+        return draw(results, results.name_of(dataset), *names)
+
+    return styled(call)
+
+
+def opened(results: Results | str | Path, **options: Any) -> Results:
+    return (results if isinstance(results, Results) else Results.read(results)).but(**options)
+
+
+def looks(results: Results) -> dict[str, dict[str, Any]]:
+    """Give each method one colour and line, in the order of the run table."""
+    table = results.runs if len(results.runs) else results.ranking()
+    roles = table.drop_duplicates("method").set_index("method")["role"]
+    greys = {"baseline": FAINT, "control": CONTROL}
+    return {
+        name: {"color": greys[role], "ls": "-"} for name, role in roles.items() if role in greys
+    } | {
+        name: {"color": COLOURS[i % len(COLOURS)], "ls": DASHES[i // len(COLOURS) % len(DASHES)]}
+        for i, name in enumerate(roles.index[roles == "method"])
+    }
+
+
+def method_names(table: pd.DataFrame) -> list[str]:
+    """Return each row's method as shown, with a dagger if it was given labels."""
+    return [
+        shorten(t) + " †" * (given != "none") for t, given in table[["title", "labels"]].to_numpy()
+    ]
+
+
+def variant_names(table: pd.DataFrame) -> list[str]:
+    """Name each row by its method, and by those of its inputs and outputs that differ."""
+    keys = [key for key in ("features", "scaling") if table[key].nunique() > 1]
+    outputs = table["output"].where(
+        table.groupby("method")["output"].transform("nunique") > 1, GIVEN
+    )
+    parts = table[keys].assign(output=outputs).to_numpy()
+    details = [", ".join(part for part in row if part != GIVEN) for row in parts]
+    return [
+        f"{name} ({d})" if d else name for name, d in zip(method_names(table), details, strict=True)
+    ]
+
+
+def label_note(table: pd.DataFrame) -> str:
+    given = set(table["labels"][table["role"] != "control"]) - {"none"}
+    if not given:
+        return "† Was given cell labels." * bool((table["labels"] != "none").any())
+    return (
+        f"† Was given cell labels ({given.pop()})."
+        if len(given) == 1
+        else "† Was given cell labels."
+    )
+
+
+def scheme_note(results: Results) -> str:
+    panel, rules, rescale, weight = results.scheme
+    scale = {
+        "rivals": "rescaled over the rivals",
+        "controls": "rescaled over the controls",
+        "none": "not rescaled",
+    }
+    return (
+        f"Overall = {weight:g} batch + {1 - weight:g} bio, on the {panel.name} panel under the "
+        f"{rules} rules, {scale[rescale]}."
+    )
+
+
+def method_legend(results: Results, table: pd.DataFrame) -> list[Line2D]:
+    table, look = table.drop_duplicates("method"), looks(results)
+    pairs = zip(table["method"], method_names(table), strict=True)
+    return [Line2D([], [], label=f" {name}", marker="o", **look[method]) for method, name in pairs]
+
+
+def finish(
+    axes: Axes, title: str, notes: Iterable[str], legend: list[Line2D] | None = None
+) -> Figure:
+    """Add a title above the axes, a caption below all that is drawn, and a legend beside them."""
+    figure = axes.figure
+    assert isinstance(figure, Figure)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    width, height = figure.get_size_inches()
+    drawn = figure.get_tightbbox()
+    figure.text(
+        drawn.x0 / width, (drawn.y1 + 0.12) / height, shorten(title), size=13, weight="bold"
+    )
+    caption = fill(" ".join(filter(None, notes)), max(70, int(drawn.width * 16)))
+    figure.text(
+        drawn.x0 / width, (drawn.y0 - 0.12) / height, caption, va="top", size=8, color=FAINT
+    )
+    if legend:
+        corner, columns = (drawn.x1 / width, drawn.y1 / height), -(-len(legend) // LEGEND_ROWS)
+        figure.legend(handles=legend, loc="upper left", bbox_to_anchor=corner, ncols=columns)
+    return figure

@@ -1,0 +1,46 @@
+"""A sweep's scores, rescaled over all its levels together, so that a curve shows real change."""
+
+import numpy as np
+import pandas as pd
+
+from scibflow.catalog import METRICS
+from scibflow.ranking.board import VARIANT, Board, Scheme, ranks_of
+from scibflow.ranking.uncertainty import seed_deviations, sensitivity
+
+POINT = ["kind", "case", "level"]
+
+
+def sweep_totals(scores: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
+    """Return one sweep's `batch`, `bio` and `overall` scores, a row for each seed and point."""
+    board = Board.of(scores[scores["metric"].isin(METRICS)], scheme, [*POINT, *VARIANT])
+    runs = board.variants[[*POINT, *VARIANT]].merge(
+        pd.DataFrame({"seed": board.seeds}), how="cross"
+    )
+    tables = []
+    for name, weight in ("batch", 1), ("bio", 0), ("overall", scheme.batch_weight):
+        deviations = seed_deviations(board, sensitivity(board, weight))
+        values = board.totals[name].to_numpy()[:, None] + deviations
+        tables.append(runs.assign(metric=name, value=values.ravel()))
+    return pd.concat(tables, ignore_index=True).dropna(subset="value")
+
+
+def rank_sweep(scores: pd.DataFrame) -> pd.DataFrame:
+    """Rank one sweep's methods at each point, by `overall` or else by `accuracy`; failures last.
+
+    A method is represented by its best output. `mean_rank` counts each task once, though the
+    curves of several cut types share the uncut one.
+    """
+    whole = scores[(scores["label"] == "") & (scores["query"] == "")]
+    metric = "accuracy" if (whole["output"] == "labels").all() else "overall"
+    means = (
+        whole[whole["metric"] == metric].groupby([*POINT, *VARIANT], as_index=False)["value"].mean()
+    )
+    outputs = means.groupby(VARIANT, as_index=False)["value"].mean().sort_values("value")
+    means = means.merge(outputs.drop_duplicates("method", keep="last")[VARIANT])
+    runs = whole[whole["output"] != "graph"].drop_duplicates([*POINT, "method"])
+    table = runs[[*POINT, "method", "title", "labels", "role", "task"]].merge(means, "left")
+    table["rank"] = table.groupby(POINT)["value"].transform(ranks_of)
+    once = table.drop_duplicates(["kind", "level", "task", "method"])
+    table["mean_rank"] = table["method"].map(once.groupby("method")["rank"].mean())
+    table = table.drop(columns="task").assign(metric=metric)
+    return table.iloc[np.argsort(table["mean_rank"].to_numpy(), kind="stable")]
