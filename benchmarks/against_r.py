@@ -18,7 +18,7 @@ import pandas as pd
 from measure import THREADS, best_seconds, in_new_process, row
 
 import scibflow as sf
-from scibflow.pipeline.jobs import peak_mb
+from scibflow.pipeline.running.runner import peak_mb
 
 DATA = Path(os.environ["SCIBFLOW_TEST_DATA"])
 

@@ -23,13 +23,13 @@ sweeps:
       datasets: ifnb
       levels: [0]
       remove: {CTRL: [CD14 Mono, CD4 Naive T], STIM: [CD16 Mono, CD4 Memory T]}
-      methods: &unlabelled [coralysis, stacas, harmony, scanorama, fastmnn, scvi, seurat_cca, seurat_rpca]
+      methods: [coralysis, stacas, harmony, scanorama, fastmnn, scvi, seurat_cca, seurat_rpca]
     - kind: downsample
       datasets: ifnb
       balance: 200
       batch: STIM
       types: [B, CD14 Mono, CD16 Mono]
-      methods: *unlabelled
+      methods: [coralysis, stacas, harmony, scanorama, fastmnn, seurat_cca, seurat_rpca]
   reference_mapping:
     - {datasets: ifnb, reference: CTRL, swap: true, types: [CD16 Mono], seeds: [0, 1, 2]}
     - {datasets: pancreas, reference: [baron_human1, baron_human2, baron_human3, baron_human4], seeds: [0, 1, 2]}

@@ -10,6 +10,11 @@ GIVEN = "given"
 NO_LABELS = "the cells have no labels"
 Rules = Literal["fair", "published"]
 Rescaling = Literal["rivals", "controls", "none"]
+RESCALINGS = {
+    "rivals": "rescaled over the rivals",
+    "controls": "rescaled over the controls",
+    "none": "not rescaled",
+}
 
 
 class Metric(NamedTuple):

@@ -1,6 +1,6 @@
 """Example inputs: counts by Splatter's gamma-Poisson model (Zappia et al. 2017), and markers."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -111,7 +111,7 @@ def simulate(
     return AnnData(sparse.vstack(chunks, format="csr"), obs=obs, var=var)
 
 
-def scib_scene(number: Literal[1, 2], depth: float = 5000) -> dict[str, Any]:
+def scib_scene(number: int, depth: float = 5000) -> dict[str, Any]:
     """Return `simulate`'s keywords for a design of Luecken et al. 2022; the values are ours.
 
     The first has 6 batches and 7 types, with unequal sizes, proportions and depths. The second has

@@ -54,9 +54,7 @@ class Verdict:
         if self.winner is not None:
             return f"Best without labels: {describe(self.winner)}"
         if not self.results.board(self.dataset).has_labels:
-            return (
-                "No winner: without labels, mixing batches cannot be told from merging cell types"
-            )
+            return "No winner: without labels, mixing batches cannot be told from merging types"
         return "No winner: no method without labels has an overall score"
 
     def how_sure(self) -> str:
@@ -141,10 +139,12 @@ class Verdict:
                     yield f"{where.format(setting)}, {lost['title'].iloc[0]} is first."
 
     def warnings(self) -> list[str]:
-        return [*self._confounding(), *self._of_the_winner(), *self._controls(), *self._failures()]
-
-    def _confounding(self) -> Iterator[str]:
-        yield from confounding(self.results.rows("composition", self.dataset))
+        return [
+            *confounding(self.results.rows("composition", self.dataset)),
+            *self._of_the_winner(),
+            *self._controls(),
+            *self._failures(),
+        ]
 
     def _of_the_winner(self) -> Iterator[str]:
         if (winner := self.winner) is None:
@@ -186,7 +186,7 @@ class Verdict:
     def _failures(self) -> Iterator[str]:
         runs = self.results.rows("runs", self.dataset)
         for (title, reason), rows in runs[runs["status"] == FAILED].groupby(["title", "reason"]):
-            yield f"{title} failed in {len(rows)} of {(runs['title'] == title).sum()} runs: {reason}"
+            yield f"{title} failed in {len(rows)} run{'s' * (len(rows) > 1)}: {reason}"
         if unrun := (runs["status"] == NOT_RUN).sum():
             yield f"The ranking is incomplete: {unrun} runs have not been made."
 

@@ -1,9 +1,20 @@
+import subprocess
+import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 import yaml
 
-from scibflow.pipeline.plan import make_plan
+import scibflow as sf
+from scibflow.pipeline import store
+from scibflow.pipeline.data.task import prepare, read_task
+from scibflow.pipeline.planning.plan import make_plan
+from scibflow.pipeline.report.methods_text import provenance
+from scibflow.pipeline.report.tables import collect
+from scibflow.pipeline.running import steps
+
+SMALL = {"features": "hvg", "scaling": "unscaled", "seeds": 0}
 
 
 @pytest.fixture
@@ -14,7 +25,7 @@ def study(tmp_path, counts):
 
 
 @pytest.fixture
-def plan_of(tmp_path, repository, study):
+def plan_of(tmp_path, study):
     """Plan `study`, or other data written over its file, with changes to the config."""
 
     def plan(adata=None, dataset=(), **config):
@@ -23,11 +34,49 @@ def plan_of(tmp_path, repository, study):
         defaults = {
             "datasets": {"study": study | dict(dataset)},
             "methods": ["stacas"],
-            "outdir": str(tmp_path / "out"),
+            "outdir": str(tmp_path / "results"),
         }
-        return make_plan(defaults | config, repository / "methods")
+        return make_plan(defaults | config)
 
     return plan
+
+
+@pytest.fixture(scope="session")
+def read():
+    """Prepare a plan's first task, or one cut from it, and read it back."""
+
+    def task(plan, task=None):
+        task = task or plan.tasks[0]
+        prepare(task, plan.layout)
+        adata = read_task(task, plan.layout)
+        adata.uns["dropped"] = store.read_json(plan.layout.dropped_cells(task.data))["cells"]
+        return adata
+
+    return task
+
+
+@pytest.fixture
+def task_of(plan_of, read):
+    return lambda adata=None, **dataset: read(plan_of(adata, dataset))
+
+
+@pytest.fixture(scope="session")
+def made():
+    """Make a plan's runs in this process, and return the results."""
+
+    def make(plan, runs=None):
+        for task in plan.by_data.values():
+            prepare(task, plan.layout)
+        for task in plan.by_truth.values():
+            steps.before(task, plan.layout, 1)
+        for run in plan.runs if runs is None else runs:
+            for step, result in (steps.integrate, "output"), (steps.score, "scores"):
+                if not getattr(plan.layout, result)(run).exists():
+                    step(run, plan.layout, 1)
+        tables = collect(plan, sf.ranking.Scheme())
+        return sf.Results(**tables, provenance=provenance(plan)).as_configured()
+
+    return make
 
 
 @pytest.fixture
@@ -38,8 +87,48 @@ def write_method(tmp_path):
         folder = tmp_path / "my methods" / name
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "method.yaml").write_text(yaml.safe_dump({"title": name} | manifest))
-        header = "import numpy as np\n\ndef integrate(adata, settings):\n"
+        header = "import os, time\nimport numpy as np\n\ndef integrate(adata, settings):\n"
         (folder / "method.py").write_text(header + textwrap.indent(textwrap.dedent(body), "    "))
         return str(folder.parent)
 
     return write
+
+
+@pytest.fixture
+def call(tmp_path):
+    """Run one of this environment's programs; with `wait=False`, only start it."""
+
+    def run(program, *arguments, cwd=tmp_path, wait=True, **options):
+        command = [Path(sys.executable).with_name(program), *arguments]
+        options |= {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.STDOUT,
+            "text": True,
+            "cwd": cwd,
+        }
+        if not wait:
+            return subprocess.Popen(command, start_new_session=True, **options)
+        return subprocess.run(command, check=False, timeout=1200, **options)
+
+    return run
+
+
+@pytest.fixture
+def snakemake(tmp_path, repository, study, call):
+    """Run the workflow on `study`. The result's `steps` are the methods that ran or were scored."""
+
+    def logs():
+        found = (tmp_path / "results" / "logs").glob("[is]*/*/*/*.log")
+        return {(log, log.stat().st_mtime_ns) for log in found}
+
+    def run(*options, process=(), **config):
+        text = yaml.safe_dump({"datasets": {"study": study}, **SMALL, **config}, allow_unicode=True)
+        # As Windows saves it.
+        (tmp_path / "my.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+        arguments = ["-s", repository / "Snakefile", "--configfile", "my.yaml", "--cores", "2"]
+        earlier = logs()
+        result = call("snakemake", *arguments, *options, **dict(process))
+        result.steps = sorted(f"{log.parts[-4]} {log.parts[-2]}" for log, _ in logs() - earlier)
+        return result
+
+    return run

@@ -8,72 +8,136 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import scibflow as sf
-from scibflow.pipeline.manifest import Method, method_folders
-from scibflow.pipeline.runner import BadOutput, run_method
-from scibflow.pipeline.task import prepare
+from scibflow.pipeline.records import Settings
+from scibflow.pipeline.running.foreign import run_elsewhere
+from scibflow.pipeline.running.logs import Failure
+from scibflow.pipeline.running.runner import run_method
+from scibflow.pipeline.settings.manifest import Method, method_folders
 
 FOLDERS = method_folders([Path(__file__).parents[2] / "methods"])
 MANIFESTS = {name: Method.read(folder).manifest for name, folder in FOLDERS.items()}
-CASES = [(name, "unscaled") for name in MANIFESTS] + [
-    (name, "scaled") for name, m in MANIFESTS.items() if m.reads == "log" and not m.baseline
+# The rest are in test_environments.py, and in the tests of controls and of precomputed below.
+HERE = {n: m for n, m in MANIFESTS.items() if not m.environment.conda and m.citation}
+CASES = [(name, "unscaled") for name in HERE] + [
+    (name, "scaled") for name, m in HERE.items() if m.reads == "log" and m.takes_scaled
 ]
 QUICK = {"n_runs": 6, "max_epochs": 60}
 
 
 @pytest.fixture
-def run_of(plan_of):
-    """Return a task, and the first run of the last method on it."""
+def output_of(plan_of, made, read):
+    """Return a task, and a function that makes the first run of the last method on it."""
 
     def first_run(*adata, **config):
         plan = plan_of(*adata, **{"seeds": 0, "dimensions": 10} | config)
-        run = next(run for run in plan.runs.values() if run.name == plan.table[-1].name)
-        return prepare(run.task)[0], run
+        run = next(
+            row.run for row in plan.table if row.name == plan.table[-1].name and not row.reason
+        )
+        made(plan, [run.start] if run.start else [])
+        return read(plan), lambda: run_method(run, plan.layout, 1)
 
     return first_run
 
 
 @pytest.fixture
-def run_script(run_of, write_method):
+def run_script(output_of, write_method):
     def run(body, config=(), **manifest):
         folder = write_method("mine", body, **manifest)
-        task, run = run_of(methods="mine", method_dirs=folder, **dict(config))
-        return task, run_method(task, run, 1)
+        task, call = output_of(methods="mine", method_dirs=folder, **dict(config))
+        return task, call()
 
     return run
 
 
+def score(task, values, metric):
+    (task.obsp if values.shape[1] == task.n_obs else task.obsm)["scored"] = values
+    return sf.metrics.score(
+        task, "scored", batch_key="batch", label_key="label", metrics=metric
+    ).item()
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(("name", "scaling"), CASES)
-def test_contract(name, scaling, run_of, counts):
+def test_contract(name, scaling, output_of, counts):
     manifest = MANIFESTS[name]
+    if name == "bbknn":
+        pytest.importorskip("annoy")
     quick = {key: value for key, value in QUICK.items() if key in manifest.parameters}
     entry = {"method": name, "parameters": quick}
     # Unsorted cells, a batch of three, and a 90% training share that ends in a batch of one cell.
     adata = counts[np.random.default_rng(0).permutation(450)[:427]].copy()
     adata.obs["batch"] = ["tiny"] * 3 + adata.obs["batch"][3:].tolist()
-    task, run = run_of(adata, methods=[entry], scaling=scaling)
-    first, again = run_method(task, run, 1), run_method(task, run, 1)
+    task, call = output_of(adata, methods=[entry], scaling=scaling)
+    first, again = call(), call()
 
-    assert manifest.baseline or manifest.citation
     assert first.obs_names.equals(adata.obs_names)
     assert {*first.obsm, *first.obsp} == set(manifest.outputs)
     for output, embedding in first.obsm.items():
         assert embedding.shape == (427, 10)
         assert_allclose(again.obsm[output], embedding, atol=1e-4)
-        # Rows that were mixed up would score 0.5 or less.
-        task.obsm["scored"] = embedding
-        keys = {"batch_key": "batch", "label_key": "label", "metrics": "asw_label"}
-        assert sf.metrics.score(task, "scored", **keys).item() > 0.53
+        assert score(task, embedding, "asw_label") > 0.53  # mixed-up rows would score 0.5 or less
+    for graph in first.obsp.values():
+        assert (again.obsp["graph"] != graph).nnz == 0
+        assert score(task, graph, "label_purity") > 0.6
 
 
-def test_scanorama_runs_without_annoy(run_of, monkeypatch):
+def test_scanorama_runs_without_annoy(output_of, monkeypatch):
     for module in [name for name in sys.modules if name.startswith("scanorama")]:
         monkeypatch.delitem(sys.modules, module)
     monkeypatch.setitem(sys.modules, "annoy", None)
-    task, run = run_of(methods="scanorama")
-    task.obsm["scored"] = run_method(task, run, 1).obsm["embedding"]
-    keys = {"batch_key": "batch", "label_key": "label", "metrics": "cilisi"}
-    assert sf.metrics.score(task, "scored", **keys).item() > 0.5
+    task, call = output_of(methods="scanorama")
+    assert score(task, call().obsm["embedding"], "cilisi") > 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "mixed", "kept"),
+    [
+        ("shuffled", True, False),
+        ("within_batch", False, False),
+        ("within_label", True, True),
+        ("one_hot", True, True),
+    ],
+)
+def test_each_control_breaks_what_it_says(output_of, name, mixed, kept):
+    task, call = output_of(methods=f"control_{name}")
+    embedding = call().obsm["embedding"]
+    assert (score(task, embedding, "cilisi") > 0.7) == mixed
+    assert (score(task, embedding, "label_purity") > 0.8) == kept
+
+
+def test_precomputed_scores_the_users_embeddings_but_not_their_umap(plan_of, output_of, counts):
+    values = np.random.default_rng(0).normal(size=(450, 8))
+    counts.obsm = {"X_mine": values, "X_umap": values[:, :2]}
+    counts.X = counts.X.multiply(np.arange(450)[:, None] > 0).tocsr()  # the first cell is dropped
+    _, call = output_of(counts, methods="precomputed")
+    assert_allclose(call().obsm["embedding"], values[1:], rtol=1e-6)
+    assert [row.name for row in plan_of(methods="precomputed").table if not row.reason][1:] == [
+        "X_mine"
+    ]
+    with pytest.raises(sf.InputError, match="Did you mean 'X_mine'"):
+        plan_of(methods=[{"method": "precomputed", "parameters": {"key": "X_mien"}}])
+
+
+def test_the_bridge_to_another_python_keeps_every_output(tmp_path, write_method, lognorm):
+    body = """
+        assert adata.obs["label"].isna().sum() == 450 - settings.seed
+        adata.obsm["embedding"] = adata.X[:, :2].toarray()
+        adata.obsp["connectivities"] = adata.X @ adata.X.T > 5000
+        return adata[::-1]
+    """
+    method = Method.read(
+        Path(write_method("far", body, outputs=["embedding", "expression", "graph"]), "far")
+    )
+    lognorm.obs["label"] = lognorm.obs.pop("cell_type")[:7]
+    result = run_elsewhere(method, Path(sys.prefix), tmp_path, lognorm, Settings(2, 7, 1, False))[
+        ::-1
+    ]
+    assert result.obs_names.equals(lognorm.obs_names)
+    assert_array_equal(result.X, lognorm.X.toarray())
+    assert_array_equal(result.obsm["embedding"], lognorm.X[:, :2].toarray())
+    assert (result.obsp["connectivities"] != (lognorm.X @ lognorm.X.T > 5000)).nnz == 0
+    with pytest.raises(Failure, match="AssertionError"):
+        run_elsewhere(method, Path(sys.prefix), tmp_path, lognorm, Settings(2, 8, 1, False))
 
 
 def test_a_method_without_labels_sees_only_batches(run_script):
@@ -129,5 +193,5 @@ def test_scaled_input_is_a_z_score_within_each_batch(run_script):
     ],
 )
 def test_a_bad_output_is_a_failure(run_script, body, message):
-    with pytest.raises(BadOutput, match=message):
+    with pytest.raises(Failure, match=message):
         run_script(body, outputs="expression")

@@ -6,12 +6,7 @@ from scipy import sparse, stats
 
 import scibflow as sf
 from scibflow.pipeline import store
-from scibflow.pipeline.task import prepare
-
-
-@pytest.fixture
-def task_of(plan_of):
-    return lambda adata, **dataset: prepare(*plan_of(adata, dataset).tasks.values())
+from scibflow.pipeline.data.task import counts_of
 
 
 @pytest.fixture
@@ -52,24 +47,23 @@ def test_values_are_normalised_exactly_once(task_of, counts, forms, x, layers, r
     adata = AnnData(forms["counts"], counts.obs, layers={k: forms[v] for k, v in layers.items()})
     adata.X = forms[x]
     adata.raw = raw and AnnData(forms[raw])
-    task, dropped = task_of(adata)
+    task = task_of(adata)
     assert_allclose(task.X.toarray(), forms["log"].toarray(), atol=1e-5)
-    assert not dropped
-    assert ("counts" in task.layers) == has_counts
+    assert ("depth" in task.obs) == has_counts
     if has_counts:
-        assert (task.layers["counts"] != forms["counts"]).nnz == 0
+        assert (counts_of(task) != forms["counts"]).nnz == 0
 
 
 def test_counts_in_raw_are_matched_to_x_by_gene(task_of, counts, lognorm):
     genes = counts.var_names[counts.X.getnnz(axis=0) > 0][::-2]
     adata = AnnData(lognorm[:, genes].X.copy(), counts.obs, counts.var.loc[genes])
     adata.raw = counts
-    assert (task_of(adata)[0].layers["counts"] != counts[:, genes].X).nnz == 0
+    assert (counts_of(task_of(adata)) != counts[:, genes].X).nnz == 0
 
 
 def test_fractional_counts_are_counts(task_of, counts):
     counts.X = counts.X * 0.731
-    task, _ = task_of(counts)
+    task = task_of(counts)
     assert_allclose(task.X.expm1().sum(axis=1), 1e4, rtol=1e-4)
     assert "counts" in task.layers
 
@@ -88,8 +82,8 @@ def test_raw_batches_joined_to_processed_ones_are_refused(task_of, counts, logno
 
 def test_counts_under_other_gene_names_do_not_replace_x(task_of, counts, lognorm):
     lognorm.raw = AnnData(lognorm.layers.pop("counts")[:, ::-1])
-    task, _ = task_of(lognorm)
-    assert "counts" not in task.layers
+    task = task_of(lognorm)
+    assert "depth" not in task.obs
     assert task.var_names.isin(counts.var_names).all()
 
 
@@ -98,7 +92,7 @@ def test_log2_of_small_counts_is_not_taken_for_counts(task_of):
     adata.X.data = np.log2(adata.X.data + 1)
     with pytest.raises(sf.InputError, match="could be counts or logarithms"):
         task_of(adata)
-    assert task_of(adata, lognorm="X")[0].X.max() == adata.X.max()
+    assert task_of(adata, lognorm="X").X.max() == adata.X.max()
 
 
 @pytest.mark.parametrize(("value", "found"), [(-1.5, "z-scored"), (np.nan, "NaN"), (np.inf, "inf")])
@@ -115,11 +109,11 @@ def test_empty_cells_are_reported_and_repeated_names_never_mix(task_of, counts):
     counts.X = values
     counts.obs_names = ["same", "same", "same-1", *counts.obs_names[3:]]
     counts.var_names = ["gene"] * 300
-    task, dropped = task_of(counts)
-    assert dropped == ["cell_4"]
+    task = task_of(counts)
+    assert task.uns["dropped"] == ["cell_4"]
     assert task.obs_names.is_unique
     assert task.var_names.is_unique
-    assert_allclose(task.layers["counts"].sum(axis=1), np.delete(values.sum(axis=1), 3))
+    assert_allclose(counts_of(task).sum(axis=1), np.delete(values.sum(axis=1), 3))
 
 
 def test_a_write_that_fails_leaves_the_earlier_file(tmp_path):
@@ -133,3 +127,15 @@ def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "result.json").write_text('{"format_version": 99}')
     with pytest.raises(sf.InputError, match="later scibflow"):
         store.read_json(tmp_path / "result.json")
+
+
+@pytest.mark.parametrize("largest", [30_000, 3_000_000])
+@pytest.mark.parametrize("assay", ["rna", "adt"])
+def test_counts_come_back_exactly_whether_or_not_they_are_stored(task_of, counts, largest, assay):
+    counts = counts[:, counts.X.getnnz(axis=0) > 0].copy()
+    counts.X.data[::50] = (
+        np.random.default_rng(0).integers(largest, size=len(counts.X.data[::50])) + 1
+    )
+    task = task_of(counts, assay=assay)
+    assert ("counts" in task.layers) == (largest > 2**15)
+    assert (counts_of(task) != counts.X).nnz == 0

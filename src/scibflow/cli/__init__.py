@@ -116,8 +116,9 @@ def _run(files: list[Path], settings: dict[str, Any], rest: list[str]) -> None:
         files[-1].parent.mkdir(exist_ok=True)
         files[-1].write_text(yaml.safe_dump(settings))
     remote = any(word.startswith(("--profile", "--executor")) for word in rest)
+    cores = [] if remote else ["--cores", "all"]
     command = ["-m", "snakemake", "--snakefile", WORKFLOW / "Snakefile", "--configfile", *files]
-    os.execv(sys.executable, [sys.executable, *command, *["--cores", "all"] * (not remote), *rest])
+    os.execv(sys.executable, [sys.executable, *map(str, command), *cores, *rest])
 
 
 def _init(directory: Path) -> None:

@@ -36,8 +36,8 @@ def rank_ranges(results: Results, dataset: str) -> Figure:
         rows_of(axes, variant_names(ranking))
     ranks.set_xlim(0.4, len(ranking) + 0.6)
     ranks.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    seeds = "the seeds and " if ranking["seeds"].max() > 1 else ""
-    notes = [scheme_note(results), f"Intervals are from {seeds}a paired resampling of cell types."]
+    seeds = "and the seeds" if ranking["seeds"].max() > 1 else "alone, as there is one seed"
+    notes = [scheme_note(results), f"Intervals are from a paired resampling of cell types {seeds}."]
     return finish(scores, dataset, [*notes, label_note(ranking)])
 
 

@@ -73,8 +73,8 @@ def umaps(results: Results, dataset: str) -> Figure:
         .merge(results.rows("scores", dataset).drop_duplicates(VARIANT))
     )
     keys = ["batch", "label"] if (cells["label"] != "").any() else ["batch"]
-    across = min(len(runs), UMAPS_ACROSS)
-    down = -(-len(runs) // across)
+    down = -(-len(runs) // UMAPS_ACROSS)
+    across = -(-len(runs) // down)
     figure = Figure((2.1 * across, 2.15 * down * len(keys)))
     grid = figure.add_gridspec(
         down * len(keys), across, left=0, bottom=0, right=1, top=1, wspace=0.05, hspace=0.25
@@ -92,9 +92,10 @@ def umaps(results: Results, dataset: str) -> Figure:
             points(axes, cells.loc[own, ["x", "y"]], c=by_cell[own]).set_sizes(
                 [np.clip(5000 / own.sum(), 2, 9)]
             )
-            axes.set_axis_off()
+            axes.set(xticks=[], yticks=[])
+            axes.spines[:].set(visible=True, color="#d9d9d9")
             if not level:
-                axes.set_title(f"{name[:28]}\n{run.features}, {run.scaling}", size=9)
+                axes.set_title(f"{shorten(name, 26)}\n{run.features}, {run.scaling}", size=9)
         legend.append(Line2D([], [], ls="", label=f"{key.upper()} ({len(colours)})"))
         listed = colours if len(colours) <= MOST_IN_LEGEND else {}
         legend += [

@@ -51,7 +51,7 @@ def heatmap(
     if numbers:
         for row, column in np.argwhere(values >= 0.005):
             value = values[row, column]
-            ink = "white" if mesh.norm(value) > 0.6 else INK
+            ink = "white" if np.asarray(mesh.norm(value)) > 0.6 else INK
             text = (
                 EngFormatter(sep="")(float(f"{value:.2g}"))
                 if counts and value > 9999

@@ -1,5 +1,7 @@
 """Figures of a query that has been mapped onto a reference."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -18,7 +20,7 @@ def mapping_confusion(query: AnnData, label_key: str, *, key: str = "coralysis")
     true, called, _ = _calls(query, label_key, key)
     shares = pd.crosstab(true, called, normalize="index")
     shares = shares.reindex(columns=shares.index.union(shares.columns), fill_value=0)
-    texts = {
+    texts: dict[str, Any] = {
         "title": f"Accuracy {np.mean(true == called):.1%}",
         "xlabel": "Mapped",
         "ylabel": "True",

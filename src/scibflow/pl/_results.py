@@ -1,4 +1,4 @@
-"""What the figures of a results folder share: their arguments, and each method's name and colour."""
+"""What the figures of a results folder share: arguments, and each method's name and colour."""
 
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from scibflow.catalog import GIVEN
+from scibflow.catalog import GIVEN, RESCALINGS
 from scibflow.pl._style import COLOURS, FAINT, Figure, shorten, styled
 from scibflow.results import Results
 
@@ -21,7 +21,7 @@ LEGEND_ROWS = 24
 
 
 def of_results(draw: Callable[..., Figure]) -> Callable[..., Figure]:
-    """Let a figure take a folder for its results, no name for the only dataset, and `but`'s options."""
+    """Let a figure take a folder as its results, no name for a lone dataset, and options."""
 
     @wraps(draw)
     def call(
@@ -83,14 +83,9 @@ def label_note(table: pd.DataFrame) -> str:
 
 def scheme_note(results: Results) -> str:
     panel, rules, rescale, weight = results.scheme
-    scale = {
-        "rivals": "rescaled over the rivals",
-        "controls": "rescaled over the controls",
-        "none": "not rescaled",
-    }
     return (
         f"Overall = {weight:g} batch + {1 - weight:g} bio, on the {panel.name} panel under the "
-        f"{rules} rules, {scale[rescale]}."
+        f"{rules} rules, {RESCALINGS[rescale]}."
     )
 
 

@@ -67,7 +67,7 @@ def save(drawing: figure.Figure, *paths: str | Path) -> None:
         drawing.savefig(path, dpi=DOTS_PER_INCH, bbox_inches=box)
 
 
-def shorten(name: object) -> str:
+def shorten(name: object, longest: int = LONGEST_NAME) -> str:
     text = str(name)
-    half = LONGEST_NAME // 2
-    return text if len(text) <= LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"
+    half = longest // 2
+    return text if len(text) <= longest else f"{text[: half - 1]}…{text[-half:]}"

@@ -1,5 +1,7 @@
 """Figures of a sweep."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -95,7 +97,7 @@ def sweep_confusion(
     rows = rows[rows["level"] == _in_order(rows["level"])[-1]]
     counts = rows.pivot_table("cells", "label", "called", "sum", fill_value=0).astype(float)
     counts = counts.reindex(columns=counts.index.union(counts.columns), fill_value=0)
-    texts = {
+    texts: dict[str, Any] = {
         "xlabel": "Called",
         "ylabel": "True",
         "title": f"{shorten(rows['title'].iloc[0])}, {kind}",

@@ -119,7 +119,7 @@ class Board:
 
     @cached_property
     def finished(self) -> Array:
-        return np.isfinite(self.values).any(axis=1)
+        return np.asarray(np.isfinite(self.values).any(axis=1))
 
     @cached_property
     def line(self) -> Line:

@@ -68,20 +68,11 @@ def stacas_add(
 
     batches = batches_of(new.obs, batch_key, fewest=1)
     parts = [part(reference, params.get("layer"), True), part(new, layer, False)]
-    old, added = (each.obs for each in parts)
     require(
         parts[1].X.min() >= 0 or parts[0].X.min() < 0,
         "The new expression has negative values, unlike the reference's. Give it before scaling.",
     )
-    for name in old.columns.union(added.columns):
-        # A column of mixed types, or of text and gaps, could not be saved.
-        sides = [obs for obs in (old, added) if name in obs]
-        numbers = all(obs[name].dtype.kind in "iuf" for obs in sides)
-        if not numbers and name != "is_reference":
-            groups = [obs[name].astype(str).where(obs[name].notna()) for obs in sides]
-            kind = pd.CategoricalDtype(sorted(set(pd.concat(groups).dropna())))
-            for obs, values in zip(sides, groups, strict=True):
-                obs[name] = values.astype(kind)
+    _share_categories(parts[0].obs, parts[1].obs)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of repeated names
         both = anndata.concat(parts, join="outer")
     both.obs_names_make_unique()
@@ -98,3 +89,15 @@ def stacas_add(
     work.uns[key]["params"] |= {"batch_key": batch_key, "label_key": label_key}
     both.obsm, both.uns = work.obsm, work.uns
     return both
+
+
+def _share_categories(old: pd.DataFrame, added: pd.DataFrame) -> None:
+    """A column of mixed types, or of text and gaps, could not be saved."""
+    for name in old.columns.union(added.columns):
+        sides = [obs for obs in (old, added) if name in obs]
+        numbers = all(obs[name].dtype.kind in "iuf" for obs in sides)
+        if not numbers and name != "is_reference":
+            groups = [obs[name].astype(str).where(obs[name].notna()) for obs in sides]
+            kind = pd.CategoricalDtype(sorted(set(pd.concat(groups).dropna())))
+            for obs, values in zip(sides, groups, strict=True):
+                obs[name] = values.astype(kind)

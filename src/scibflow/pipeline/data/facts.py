@@ -28,7 +28,7 @@ class _Seen(NamedTuple):
 def inspect(dataset: Dataset, files: Files, columns: Iterable[str]) -> tuple[Facts, pd.DataFrame]:
     """Return the facts, and the table of the cells to use, with each one's `row` in the files."""
     seen = _look(dataset, files)
-    first, notes = next(iter(seen.values())), []
+    first, notes = next(iter(seen.values())), list[str]()
     genes = _shared_genes(seen, notes)
     obs = _all_cells(seen, files, dataset, notes)
     if not dataset.batch_key and len(seen) > 1:
@@ -53,9 +53,11 @@ def inspect(dataset: Dataset, files: Files, columns: Iterable[str]) -> tuple[Fac
         found=str(first.chosen),
         has_counts=all(part.chosen.counts for part in seen.values()),
         counts=counts,
-        embeddings=dict(
-            reduce(set.intersection, (set(p.embeddings.items()) for p in seen.values()))
-        ),
+        embeddings={
+            key: width
+            for key, width in first.embeddings.items()
+            if all(part.embeddings.get(key) == width for part in seen.values())
+        },
         notes=notes,
     )
     return facts, cells

@@ -138,7 +138,7 @@ def _recoverable(counts: sparse.csr_array) -> bool:
 def _require_batches_alike(adata: AnnData) -> None:
     """Refuse a file that joins a raw study to a processed one."""
     batches_of(adata.obs, "batch")  # a batch may have been all empty cells
-    example = {}
+    example: dict[bool, str] = {}
     for name, cells in adata.obs.groupby("batch", observed=True).indices.items():
         values = adata.X[cells[:SAMPLE_ROWS]].data
         if len(values) >= FEWEST_VALUES_TO_JUDGE:

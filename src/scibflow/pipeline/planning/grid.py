@@ -1,6 +1,6 @@
 """The rows of the run table for one task and one method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -18,11 +18,15 @@ def grid_rows(task: Task, choice: Choice, config: Config) -> Iterator[Row]:
     if manifest.reads == "obsm":
         yield from _given_rows(task, choice, config)
         return
-    only_set = "hvg" if "hvg" in config.features else "full"
+    only_set: str = "hvg" if "hvg" in config.features else "full"
     # The baseline is in every table, even of a grid that is all scaled.
     scalings = ["unscaled"] * (manifest.role == "baseline") + list(config.scaling)
-    inputs = product(dict.fromkeys(config.features), dict.fromkeys(scalings))
-    for features, scaling in [(only_set, "unscaled")] if manifest.role == "control" else inputs:
+    inputs: Iterable[tuple[str, str]] = product(
+        dict.fromkeys(config.features), dict.fromkeys(scalings)
+    )
+    if manifest.role == "control":
+        inputs = [(only_set, "unscaled")]
+    for features, scaling in inputs:
         run = first_run(task, choice, config, features, scaling)
         reason = why_not(run)
         if task.has_one_feature_set:

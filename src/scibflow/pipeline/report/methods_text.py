@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from scibflow.catalog import METRICS
+from scibflow.catalog import METRICS, RESCALINGS
 from scibflow.pipeline import store
 from scibflow.pipeline.planning.plan import Plan
 from scibflow.results import Results
@@ -67,11 +67,6 @@ def methods_paragraph(results: Results) -> tuple[str, list[str]]:
     )
     given = set(runs.loc[runs["role"] == "method", "labels"]) - {"none"}
     size = config["dimensions"]
-    scale = {
-        "rivals": "rescaled over the runs",
-        "controls": "rescaled over the controls",
-        "none": "not rescaled",
-    }
     sentences = [
         f"Integration methods were compared with scibflow {record['scibflow']}: "
         f"{'; '.join(methods) or 'none'}.",
@@ -84,9 +79,9 @@ def methods_paragraph(results: Results) -> tuple[str, list[str]]:
         f"The seeds were {', '.join(f'{s:.0f}' for s in sorted(runs['seed'].unique()))}; "
         "deterministic methods ran once.",
         f"Methods that take labels were given them {listed(given)}." if given else "",
-        f"Batch correction ({batch or 'no metric'}) and bio conservation ({bio or 'no metric'}) were "
-        f"weighted {weight:g} and {1 - weight:g} after scIB [1], with metrics {scale[rescale]} under "
-        f"scibflow's {rules} rules.",
+        f"Batch correction ({batch or 'none'}) and bio conservation ({bio or 'none'}) were "
+        f"weighted {weight:g} and {1 - weight:g} after scIB [1], with the metrics "
+        f"{RESCALINGS[rescale]} under scibflow's {rules} rules.",
         "95% intervals combine the variance over seeds with a paired jackknife over cell types.",
     ]
     return " ".join(filter(None, sentences)), citations

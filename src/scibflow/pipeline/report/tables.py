@@ -20,8 +20,8 @@ ABOUT = ["title", "labels", "role"]
 SWEPT = ["dataset", "sweep", "kind", "level", "method", "seed"]
 COLUMNS = {
     "runs": [
-        "dataset", "method", "features", "scaling", "seed", "status", "seconds", "peak_mb", "threads",
-        *ABOUT, "sweep", "name", *POINT, "reason", "result", "log",
+        "dataset", "method", "features", "scaling", "seed", "status", "seconds", "peak_mb",
+        "threads", *ABOUT, "sweep", "name", *POINT, "reason", "result", "log",
     ],
     "scores": [
         "dataset", *VARIANT, "seed", "metric", "value", "status", "withheld", "estimate", "reason",

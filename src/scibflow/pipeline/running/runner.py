@@ -57,7 +57,7 @@ def run_method(run: Run, layout: Layout, threads: int) -> AnnData:
             result = function(adata, settings, **run.parameters)
         seconds = time.perf_counter() - began
     seconds += start.uns["usage"]["seconds"] if run.start else 0
-    usage = {"seconds": seconds, "peak_mb": _peak_mb(), "threads": threads}
+    usage = {"seconds": seconds, "peak_mb": peak_mb(), "threads": threads}
     del adata
 
     if run.reference:
@@ -110,7 +110,7 @@ def _function(run: Run, layout: Layout) -> Callable[..., AnnData]:
     return runpy.run_path(str(method.script))[name]
 
 
-def _peak_mb() -> float:
+def peak_mb() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
     processes = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
     return sum(resource.getrusage(who).ru_maxrss for who in processes) * unit / 1e6

@@ -56,7 +56,8 @@ def score_run(
             values = sparse.csr_array(output.obsp[kind]) if kind == "graph" else output.obsm[kind]
             genes = output.uns["variable_genes"] if kind == "expression" else None
             case = Case(
-                values, batches, labels.codes, order, known, genes, pseudotime, _conditions(cells), seed
+                values, batches, labels.codes, order, known, genes, pseudotime,
+                _conditions(cells), seed,
             )  # fmt: skip
             other = None if task is None else scib_engine(case, task.X, task.var_names)
             found = {name: _record(name, case, labels.names, other) for name in names}

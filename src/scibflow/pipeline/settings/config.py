@@ -65,8 +65,8 @@ class Config(Schema):
     datasets: dict[Name, Dataset] = Field(min_length=1, description="The datasets, by name.")
     methods: ListOf[MethodEntry] = Field(
         [],
-        description=f"Names, or entries. By default, those installed of {', '.join(DEFAULT_METHODS)}"
-        ". `unintegrated` is always added.",
+        description="Names, or entries. By default, those that are installed of "
+        f"{', '.join(DEFAULT_METHODS)}. `unintegrated` is always added.",
     )
     method_dirs: ListOf[str] = Field([], description="Folders that hold your own method folders.")
     features: ListOf[Features] = Field(

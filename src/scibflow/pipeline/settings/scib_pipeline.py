@@ -43,7 +43,9 @@ def translate(
     given = {key: value for key, value in data.items() if not key.islower()}
     theirs = parse(TheirConfig, given, "the scib-pipeline config")
 
-    sizes = {name: size for name, size in theirs.FEATURE_SELECTION.items() if size}
+    sizes: dict[str, int | None] = {
+        name: size for name, size in theirs.FEATURE_SELECTION.items() if size
+    }
     datasets = {
         name if len(sizes) < 2 else f"{name} ({selection})": {
             **scenario.model_dump(include={"file", "batch_key", "label_key"}),

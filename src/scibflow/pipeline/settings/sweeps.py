@@ -72,7 +72,11 @@ class Imbalance(Sweep):
 
     @property
     def steps(self) -> list[float]:
-        usual = {"downsample": [0, 0.05, 0.1, 1], "unshared": [0, 1], "drop_types": [0, 1, 2]}
+        usual: dict[str, list[float]] = {
+            "downsample": [0, 0.05, 0.1, 1],
+            "unshared": [0, 1],
+            "drop_types": [0, 1, 2],
+        }
         return self.levels or usual[self.kind]
 
     @model_validator(mode="after")

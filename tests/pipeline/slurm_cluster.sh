@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A one-node Slurm on loopback, for the tests: `cluster.sh start` or `cluster.sh stop`, as root.
+# A one-node Slurm on loopback, for the tests: `start` or `stop` it, as root.
 # It needs Debian's slurm-wlm and munge, and leaves any other Slurm set-up alone.
 set -euo pipefail
 
@@ -12,7 +12,7 @@ if [ -e "$conf" ] && ! grep -qxF "$mark" "$conf"; then
   echo "$conf belongs to another Slurm set-up, and was left as it is." >&2
   exit 3
 fi
-if [ ! -e "$conf" ] && pgrep -x 'slurmctld|slurmd' >/dev/null; then
+if [ ! -e "$conf" ] && pidof slurmctld slurmd >/dev/null; then
   echo "Another Slurm is running, and was left as it is." >&2
   exit 3
 fi
