@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint envs/pinned.txt
 
-.PHONY: run test test-envs test-install bench install scib pin
+.PHONY: run test docs test-envs test-install bench install scib pin
 
 # The demo, or `make run CONFIG=my.yaml`.
 run: install
@@ -13,7 +13,7 @@ test: scib
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile workflow/rules
-	$(BIN)/mypy src benchmarks
+	$(BIN)/mypy src benchmarks docs
 	$(BIN)/mypy --explicit-package-bases methods
 	$(BIN)/snakemake --lint --config outdir=.snakemake/lint
 	$(BIN)/pytest
@@ -23,6 +23,9 @@ test-envs: install
 	$(BIN)/pytest -m conda
 test-install: install
 	$(BIN)/pytest -m install
+
+docs: install
+	$(BIN)/python docs/tables.py
 
 bench: install
 	$(BIN)/python benchmarks/everything.py

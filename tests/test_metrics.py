@@ -6,13 +6,19 @@ import numpy as np
 import pandas as pd
 import pytest
 import scanpy as sc
+import sklearn.metrics
 from numpy.testing import assert_allclose
 from pandas.testing import assert_series_equal
 from sklearn.decomposition import PCA
 
 import scibflow as sf
 from scibflow.genes import cell_cycle_genes
+from scibflow.kernels.metrics.regression import explained_within
 from scibflow.metrics import bio, space
+from scibflow.metrics.before import Before
+from scibflow.metrics.case import Case
+from scibflow.metrics.scoring import compute
+from scibflow.metrics.withheld import on_cells
 
 WITH_LABELS = ["nmi", "ari", "asw_label", "asw_batch", "kbet", "cilisi", "graph_clisi"]
 
@@ -68,7 +74,12 @@ def test_identical_rows_and_tiny_groups_give_finite_scores(adata, distinct):
     adata.obs["cell_type"] = ["alone", "pair", "pair", *adata.obs["cell_type"][3:]]
     adata.obsm["X_pca"] = adata.obsm["X_pca"][np.arange(303) % distinct]
     result = score(adata)
-    assert set(result.index[result.isna()]) == {"cell_cycle", "hvg_overlap", "trajectory"}
+    assert set(result.index[result.isna()]) == {
+        "cell_cycle",
+        "hvg_overlap",
+        "trajectory",
+        "condition_kept",
+    }
     assert result.dropna().between(-1, 1).all()
 
 
@@ -170,3 +181,67 @@ def test_misspelt_names_are_offered_the_nearest(adata):
         score(adata, metrics=["kBET"])
     with pytest.raises(sf.InputError, match="Did you mean 'X_pca'"):
         score(adata, "pca")
+
+
+def case_of(adata, key="X_pca"):
+    batches, labels = (adata.obs[name].cat.codes.to_numpy(int) for name in ("batch", "cell_type"))
+    return Case(adata.obsm[key], batches, labels, np.arange(adata.n_obs), Before())
+
+
+@pytest.mark.parametrize("metric", ["bras", "cilisi"])
+def test_leaving_a_type_out_equals_scoring_without_it(lognorm, metric):
+    sf.pp.pca(lognorm, 10)
+    names = lognorm.obs["cell_type"].cat.categories
+    for label, value in compute(metric, case_of(lognorm), names, None).without().items():
+        rest = lognorm[lognorm.obs["cell_type"] != label]
+        expected = sf.metrics.score(
+            rest, "X_pca", batch_key="batch", label_key="cell_type", metrics=metric
+        )
+        assert value == pytest.approx(expected.item())
+
+
+def test_scores_on_some_cells_and_without_a_type_agree_with_scikit_learn(lognorm):
+    sf.pp.pca(lognorm, 3)
+    case, marked = case_of(lognorm), np.arange(450) % 3 == 0
+    clusters = case.labelled.clusterings[case.labelled.best_resolution]
+    silhouettes = sklearn.metrics.silhouette_samples(case.output, case.labels)
+    assert on_cells(case, marked) == pytest.approx(
+        {
+            "nmi": sklearn.metrics.normalized_mutual_info_score(
+                case.labels[marked], clusters[marked]
+            ),
+            "ari": sklearn.metrics.adjusted_rand_score(case.labels[marked], clusters[marked]),
+            "asw_label": (silhouettes[marked].mean() + 1) / 2,
+        },
+        abs=1e-5,
+    )
+    rest = case.labels != 2
+    expected = sklearn.metrics.adjusted_rand_score(case.labels[rest], clusters[rest])
+    assert compute("ari", case, "abcd", None).without()["c"] == pytest.approx(expected)
+
+
+def test_label_purity_shows_a_few_lost_cells_of_one_batch():
+    adata = sf.datasets.simulate(606, 5, composition=[[200, 200], [200, 6]])
+    rare, places = (
+        (adata.obs["cell_type"] == "type_2").to_numpy(),
+        np.random.default_rng(0).normal(size=(606, 5)),
+    )
+    adata.obsm["kept"] = places + 50 * rare[:, None]
+    adata.obsm["lost"] = places + 50 * (rare & (np.arange(606) < 600))[:, None]
+    keys = {"batch_key": "batch", "label_key": "cell_type", "metrics": "label_purity"}
+    kept, lost = (
+        sf.metrics.score(adata, key, **keys).attrs["by_label"]["label_purity"]
+        for key in ("kept", "lost")
+    )
+    assert (kept["type_2"], lost["type_2"]) == pytest.approx((1, 0.5), abs=0.03)
+
+
+def test_the_condition_signal_is_a_regressions_adjusted_r_squared():
+    generator = np.random.default_rng(0)
+    groups, strata = generator.integers(3, size=300), generator.integers(-1, 2, size=300)
+    values = generator.normal(size=(300, 4)) + groups[:, None] * strata[:, None]
+    for stratum, found in enumerate(explained_within(values, groups, strata)):
+        own, design = values[strata == stratum], np.eye(3)[groups[strata == stratum]]
+        fitted = design @ np.linalg.lstsq(design, own)[0]
+        plain = sklearn.metrics.r2_score(own, fitted, multioutput="variance_weighted")
+        assert found == pytest.approx(1 - (1 - plain) * (len(own) - 1) / (len(own) - 3))

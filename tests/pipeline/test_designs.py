@@ -73,7 +73,7 @@ def test_several_batch_columns_make_their_combinations(task_of, counts):
 def test_each_annotation_is_ranked_from_the_same_runs(plan_of, made, counts):
     counts.obs["broad"] = counts.obs["cell_type"].isin(["type_1", "type_2"])
     results = made(plan_of(counts, {"label_key": ["broad", "cell_type"]}, **ONE))
-    assert results.runs["result"].nunique() == 2
+    assert results.runs.query("status == 'ok'")["result"].nunique() == 2
     alone = made(plan_of(**ONE)).scores["value"]
     np.testing.assert_array_equal(results.rows("scores", "study: cell_type")["value"], alone)
     assert not np.allclose(
@@ -101,10 +101,10 @@ def test_a_condition_is_kept_unless_it_is_the_batch(plan_of, made, counts, confo
     counts.obs["state"] = np.where(ill, "ill", "well")
     counts.X = counts.X.toarray()
     counts.X[ill, :40] *= 4
-    results = made(plan_of(counts, {"condition_key": "state"}, methods="harmony", **ONE))
+    results = made(plan_of(counts, {"condition_key": "state"}, **ONE))
     kept = results.scores.query("metric == 'condition_kept'").set_index("method")["value"]
     assert kept["unintegrated"] > 0.95
-    assert kept["harmony"] < 0.5 if confounded else kept["harmony"] > 0.9
+    assert kept["stacas"] < 0.5 if confounded else kept["stacas"] > 0.9
     warnings = " ".join(Verdict(results, "study").warnings())
     assert ("condition is confounded with batch" in warnings) == confounded
 

@@ -23,7 +23,7 @@ def test_only_methods_that_take_labels_are_run_again(plan_of):
         "label_noise": [{"kind": kind, "levels": "0, 20%"} for kind in ("shuffled", "unknown")]
     }
     plan = plan_of(methods="stacas, ss_stacas", sweeps=sweeps, **ONE)
-    assert {row.run.id for row in swept(plan)} == {plan.table[1].run.id}
+    assert {row.run.id for row in swept(plan)} == {plan.runs[1].id}
     assert len({row.run.id for row in swept(plan, "ss_stacas")}) == 3  # they share level 0
 
 

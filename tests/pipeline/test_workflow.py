@@ -146,3 +146,12 @@ def test_a_preset_dry_runs_without_the_network(
     assert result.stdout.count("will be downloaded") == n_datasets
     assert "bundle=lung/seurat_rpca" in result.stdout
     assert not (tmp_path / "cache").exists()
+
+
+def test_the_manuals_own_method_runs_from_outside_the_repository(snakemake, repository, tmp_path):
+    page = (repository / "docs" / "methods.md").read_text()
+    for name, text in re.findall(r"```\w+\n# (my_methods\S+)\n(.*?)```", page, re.S):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    result = snakemake(methods="centre", method_dirs="my_methods")
+    assert "Best without labels: Centred PCs" in result.stdout
