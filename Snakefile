@@ -1,12 +1,7 @@
 from snakemake.utils import min_version
 
 from scibflow.pipeline.planning import resources as needs
-from scibflow.pipeline.planning.workflow import (
-    in_this_environment,
-    plan_for,
-    print_last,
-    share_this_machine,
-)
+from scibflow.pipeline.planning.workflow import in_this_environment, lock_results, plan_for, print_last
 
 min_version("9.27")
 
@@ -35,4 +30,4 @@ include: "workflow/rules/report.smk"
 
 
 onstart:
-    share_this_machine(workflow)
+    lock_results(plan)

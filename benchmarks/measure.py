@@ -1,8 +1,13 @@
 """What the benchmarks share."""
 
+import subprocess
+import sys
+import time
 import timeit
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
@@ -31,6 +36,22 @@ def seconds_and_extra_mb(work: Callable[[], object]) -> tuple[float, float]:
         while not wait([running], timeout=0.02).done:
             peak = max(peak, process.memory_info().rss)
     return running.result(), (peak - start) / 1e6
+
+
+def command(program: str, *arguments: str, cwd: Path) -> tuple[float, float]:
+    """Return the seconds, and the peak MB of the largest process that it started."""
+    log, peak, start = cwd / "command.log", 0, time.perf_counter()
+    with log.open("w") as file:
+        words = [Path(sys.executable).with_name(program), *arguments]
+        process = psutil.Popen(words, cwd=cwd, stdout=file, stderr=subprocess.STDOUT)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, *(each.memory_info().rss for each in family))
+            time.sleep(min(0.25, (time.perf_counter() - start) / 20))
+    if process.returncode:
+        sys.exit(log.read_text())
+    return time.perf_counter() - start, peak / 1e6
 
 
 def row(*cells: object) -> None:

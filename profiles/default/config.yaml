@@ -5,3 +5,5 @@ rerun-incomplete: true
 # A result's path holds a digest of its settings and code, so Snakemake need not track them too.
 rerun-triggers: [mtime]
 scheduler: greedy
+# The workflow takes a lock of its own, which a killed run lets go of.
+nolock: true

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from glob import escape
 from pathlib import Path
 from uuid import uuid4
 
@@ -14,7 +15,9 @@ RESULTS_FORMAT = 1
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which becomes `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid4().hex}.partial{path.suffix}")
+    for left in path.parent.glob(f".{escape(path.name)}.*.partial*"):  # by a writer that was killed
+        left.unlink(missing_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid4().hex[:8]}.partial{path.suffix}")
     try:
         yield partial
         partial.replace(path)

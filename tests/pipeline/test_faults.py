@@ -80,6 +80,7 @@ def test_a_workflow_killed_in_mid_write_resumes(snakemake, write_method, tmp_pat
     while not (tmp_path / "writing").exists():
         assert process.poll() is None
         time.sleep(0.1)
+    assert "Another run is writing" in snakemake(**config).stdout
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
 

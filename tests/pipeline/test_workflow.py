@@ -155,3 +155,16 @@ def test_the_manuals_own_method_runs_from_outside_the_repository(snakemake, repo
         (tmp_path / name).write_text(text)
     result = snakemake(methods="centre", method_dirs="my_methods")
     assert "Best without labels: Centred PCs" in result.stdout
+
+
+def test_local_jobs_wait_for_memory(snakemake, write_method):
+    body = """
+        open("busy", "x").close()
+        time.sleep(2)
+        os.remove("busy")
+        return adata
+    """
+    for name in "one", "two":
+        folder = write_method(name, body, outputs="expression", resources={"base_mb": 10**8})
+    result = snakemake("--until", "integrate", methods="one, two", method_dirs=folder)
+    assert result.returncode == 0, result.stdout

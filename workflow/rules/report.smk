@@ -20,7 +20,8 @@ rule report:
 
 
 onsuccess:
-    print_last(layout.stamp(plan.report_id).read_text(encoding="utf-8"))
+    if layout.stamp(plan.report_id).exists():
+        print_last(layout.stamp(plan.report_id).read_text(encoding="utf-8"))
 
 
 # One failed job blocks every rule that gathers, so the others are ranked from here.

@@ -1,6 +1,6 @@
 """Threads, memory and time, from the data's size and the method's manifest.
 
-The constants are fitted to measured peaks: `benchmarks/requests.py` compares the two.
+The constants are fitted to measured peaks: `benchmarks/whole_workflow.py requests` compares them.
 """
 
 from math import ceil

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from filelock import FileLock, Timeout
 
 from scibflow.errors import InputError
 from scibflow.pipeline.planning.plan import Plan, make_plan
@@ -33,15 +34,18 @@ def plan_for(workflow: Any, config: Mapping[str, Any]) -> Plan:
         for notice in plan.notices:
             print(notice, file=sys.stderr)
         _forget_deleted_results(plan)
+        _share_memory(workflow)
     return plan
 
 
-def share_this_machine(workflow: Any) -> None:
-    """Have local jobs wait for memory, as they do for cores, unless the user set a limit."""
-    if workflow.local_exec and not {"mem", "mem_mb"} & set(workflow.global_resources):
-        workflow.register_resource(
-            "mem_mb", int(USABLE_MEMORY * psutil.virtual_memory().total / 1e6)
-        )
+def lock_results(plan: Plan) -> None:
+    """Snakemake's own lock outlives a killed run, and would keep the same command from resuming."""
+    lock = FileLock(plan.layout.root / ".done" / "lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        sys.exit(f"scibflow cannot start. Another run is writing to {plan.layout.root}.")
+    atexit.register(lock.release)
 
 
 def print_last(lines: str) -> None:
@@ -57,3 +61,11 @@ def _forget_deleted_results(plan: Plan) -> None:
     for bundle in plan.bundles.values():
         if bundle.marker.exists() and not bundle.is_whole():
             bundle.marker.unlink()
+
+
+def _share_memory(workflow: Any) -> None:
+    """Have local jobs wait for memory, as they do for cores. Only a cluster has `nodes`."""
+    is_local = workflow.resource_settings.nodes is None
+    if is_local and not {"mem", "mem_mb"} & set(workflow.global_resources):
+        usable = USABLE_MEMORY * psutil.virtual_memory().total
+        workflow.register_resource("mem_mb", int(usable / 1e6))
