@@ -20,6 +20,7 @@ rule all:
     input:
         layout.stamp(plan.report_id),
         layout.root / "report.html",
+        layout.tables,
         plan.markers,
 
 

@@ -46,7 +46,10 @@ def library(adata: AnnData, dense: bool) -> Work:
     yield "variable genes", partial(sf.pp.highly_variable_genes, adata, "batch")
     yield "scaled PCA", partial(sf.pp.pca, adata, 30, scale_within="batch")
     yield "Coralysis", partial(sf.tl.coralysis, adata, "batch", n_runs=CORALYSIS_RUNS, scale=True)
-    yield "mapping", lambda: sf.tl.CoralysisReference.from_adata(adata, "cell_type").map(adata, key_added="q")
+    yield (
+        "mapping",
+        lambda: sf.tl.CoralysisReference.from_adata(adata, "cell_type").map(adata, key_added="q"),
+    )
     yield "STACAS", partial(sf.tl.stacas, adata, "batch", features="all", scale=True)
     models = {name: list(adata.var_names[i : i + 5]) for i, name in enumerate("abc")}
     yield "markers", partial(sf.tl.label_by_markers, adata, models, batch_key="batch")
@@ -86,16 +89,27 @@ def time_workflow(n_cells: int, folder: Path) -> Costs:
     }
     costs = {name: command(*words, cwd=folder) for name, words in steps.items()}
     results = sf.Results.read(folder / "results")
-    costs["ranking, with intervals"] = seconds_and_extra_mb(partial(sf.ranking.rank, results.scores, results.by_label))
+    costs["ranking, with intervals"] = seconds_and_extra_mb(
+        partial(sf.ranking.rank, results.scores, results.by_label)
+    )
     for drawing in drawings(results):
         draw = partial(getattr(sf.pl, drawing.kind), results)
-        costs[f"figure: {drawing.kind}"] = seconds_and_extra_mb(lambda draw=draw: draw().savefig(BytesIO()))  # type: ignore[misc]
+        costs[f"figure: {drawing.kind}"] = seconds_and_extra_mb(
+            lambda draw=draw: draw().savefig(BytesIO())
+        )  # type: ignore[misc]
     return costs
 
 
 def show(title: str, small: Costs, large: Costs) -> None:
     for name in small:
-        row(title, name, small[name][0], large[name][0], round(small[name][1]), round(large[name][1]))
+        row(
+            title,
+            name,
+            small[name][0],
+            large[name][0],
+            round(small[name][1]),
+            round(large[name][1]),
+        )
 
 
 if __name__ == "__main__":

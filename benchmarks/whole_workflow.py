@@ -30,14 +30,21 @@ def study(name: str, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     config: dict[str, Any] = {"methods": [*METHODS, "ss_stacas"]}
     if name == "million":
-        file, config = folder.absolute() / "data.h5ad", {"methods": METHODS, "features": "hvg", "scaling": "unscaled"}
+        file, config = (
+            folder.absolute() / "data.h5ad",
+            {"methods": METHODS, "features": "hvg", "scaling": "unscaled"},
+        )
         if not file.exists():
             in_new_process(simulate, file)
     else:
         file = Path(os.environ["SCIBFLOW_TEST_DATA"], "data", "ifnb.h5ad").absolute()
     dataset = {"file": str(file), "batch_key": "batch", "label_key": "cell_type"}
-    (folder / "my.yaml").write_text(yaml.safe_dump(config | {"datasets": {name: dataset}, "seeds": 0}))
-    seconds, peak = command("scibflow", "run", "--config", "my.yaml", "-c", str(THREADS), cwd=folder)
+    (folder / "my.yaml").write_text(
+        yaml.safe_dump(config | {"datasets": {name: dataset}, "seeds": 0})
+    )
+    seconds, peak = command(
+        "scibflow", "run", "--config", "my.yaml", "-c", str(THREADS), cwd=folder
+    )
     stored = sum(path.stat().st_size for path in (folder / "results").rglob("*") if path.is_file())
     runs = sf.Results.read(folder / "results").runs.dropna(subset="seconds")
     row("Seconds", "In methods", "Peak MB", "Input MB", "Results MB")

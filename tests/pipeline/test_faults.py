@@ -7,6 +7,7 @@ import time
 
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from scibflow.metrics import bio
 from scibflow.pipeline.running import steps
@@ -118,3 +119,18 @@ def test_a_metric_that_raises_is_shown_and_tried_again(plan_of, made, monkeypatc
     assert not bundle.is_whole()
     steps.score(plan.runs[0], plan.layout, 1)
     assert "failed" not in set(made(plan, []).scores["status"])
+
+
+def test_a_dataset_that_cannot_be_prepared_is_reported_beside_the_others(
+    snakemake, study, counts, lognorm, tmp_path
+):
+    counts.X = sparse.vstack([counts.X[:150], lognorm.X[150:]])
+    counts.write_h5ad(tmp_path / "mixed.h5ad")
+    result = snakemake(
+        datasets={"mixed": study | {"file": "mixed.h5ad"}, "good": study}, methods="stacas"
+    )
+    assert result.returncode == 1
+    assert "Join the batches again" in result.stdout.splitlines()[-1]
+    page = (tmp_path / "results" / "report.html").read_text()
+    assert "No winner" in page
+    assert "Best without labels: STACAS" in page

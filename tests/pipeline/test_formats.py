@@ -44,6 +44,13 @@ def write_mtx(adata, folder):
         pd.DataFrame(rows).to_csv(folder / f"{name}.tsv.gz", sep="\t", header=False, index=False)
 
 
+def write_plain_mtx(adata, folder):
+    write_mtx(adata, folder)
+    for path in list(folder.iterdir()):
+        path.with_name(f"GSM1_{path.stem}").write_bytes(gzip.decompress(path.read_bytes()))
+        path.unlink()
+
+
 def write_10x_h5(adata, path):
     names, n = adata.var_names.to_numpy("S"), adata.n_vars
     arrays = {
@@ -77,6 +84,7 @@ def write_old_h5ad(adata, path):
         ("old.h5ad", write_old_h5ad, True),
         ("a.h5", write_10x_h5, False),
         ("matrix", write_mtx, False),
+        ("plain", write_plain_mtx, False),
     ],
 )
 def test_other_formats(same, task_of, counts, tmp_path, name, write, has_obs):

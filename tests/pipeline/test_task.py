@@ -139,3 +139,11 @@ def test_counts_come_back_exactly_whether_or_not_they_are_stored(task_of, counts
     task = task_of(counts, assay=assay)
     assert ("counts" in task.layers) == (largest > 2**15)
     assert (counts_of(task) != counts.X).nnz == 0
+
+
+def test_cytof_values_are_z_scored(task_of, counts):
+    counts = counts[:, np.argsort(counts.X.getnnz(axis=0))[-20:]].copy()
+    counts.X = np.arcsinh(counts.X.toarray() / 5)
+    task = task_of(counts, assay="cytof")
+    assert_allclose(task.X.toarray(), stats.zscore(counts.X, ddof=1), atol=1e-4)
+    assert not task.layers

@@ -4,6 +4,7 @@ rule report:
         ancient(plan.markers),
     output:
         page=layout.root / "report.html",
+        tables=layout.tables,
         stamp=layout.stamp(plan.report_id),
     log:
         layout.log("report", "report"),

@@ -106,7 +106,9 @@ def _config(options: argparse.Namespace, data: list[str]) -> tuple[list[Path], d
         read_config(options.config or DEMO)  # Snakemake would answer a bad one with a traceback
         return [options.config or DEMO], settings
     name = Path(data[0]).stem if len(data) == 1 else "data"
-    return [], settings | {"datasets": {name: {"file": data, **dataset}}}
+    # Whole paths, as Snakemake may be told to work in another folder.
+    dataset["file"] = [str(Path(path).expanduser().absolute()) for path in data]
+    return [], settings | {"datasets": {name: dataset}}
 
 
 def _run(files: list[Path], settings: dict[str, Any], rest: list[str]) -> None:

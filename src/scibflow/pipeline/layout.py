@@ -54,6 +54,11 @@ class Layout:
     def log(self, step: str, job: str) -> Path:
         return self.root / "logs" / step / f"{job}.log"
 
+    @property
+    def tables(self) -> list[Path]:
+        """The ones that a user may ask Snakemake for by name."""
+        return [self.root / f"{name}.tsv" for name in ("scores", "ranking", "runs", "sweeps")]
+
     def stamp(self, report: str) -> Path:
         """Return the file whose presence says that the tables and figures are that report's."""
         return self.root / ".done" / f"report-{report}"

@@ -13,6 +13,8 @@ import pandas as pd
 from anndata import AnnData
 from anndata.io import read_elem, sparse_dataset
 from anndata.utils import make_index_unique
+from scipy import sparse
+from scipy.io import mmread
 
 from scibflow.errors import InputError, require
 
@@ -38,7 +40,7 @@ class Part:
 
 
 def unique(names: pd.Index) -> pd.Index:
-    return make_index_unique(pd.Index(names.astype(str), dtype=object, name=None).rename(None))
+    return make_index_unique(pd.Index(names.astype(str), dtype=object).rename(None))
 
 
 @contextmanager
@@ -61,13 +63,14 @@ def opened(path: Path, assay: str) -> Iterator[Part]:
 
 
 def is_current_h5ad(path: Path) -> bool:
-    return path.is_file() and "encoding-type" in _attributes_and_members(path)
+    """Since anndata 0.7, `obs` is a group, and each part of a file can be read by itself."""
+    return path.is_file() and _class_of_obs(path) is h5py.Group
 
 
 def read_whole(path: Path, assay: str) -> AnnData:
     if _is_zarr(path):
         return anndata.read_zarr(path)
-    if path.is_file() and "obs" in _attributes_and_members(path):
+    if path.is_file() and _class_of_obs(path):
         return anndata.read_h5ad(path)
     return _read_10x(path, assay)
 
@@ -86,9 +89,9 @@ def _is_zarr(path: Path) -> bool:
     return (path / "obs").is_dir()
 
 
-def _attributes_and_members(path: Path) -> set[str]:
+def _class_of_obs(path: Path) -> type | None:
     with h5py.File(path) as file:
-        return {*file.attrs, *file}
+        return file.get("obs", getclass=True)
 
 
 def _lazily(group: Any) -> Part:
@@ -110,14 +113,42 @@ def _lazily(group: Any) -> Part:
 
 
 def _read_10x(path: Path, assay: str) -> AnnData:
-    import scanpy  # slow to import
+    if path.is_dir():
+        adata = _read_mtx(path)
+    else:
+        import scanpy  # slow to import
 
-    adata = (scanpy.read_10x_mtx if path.is_dir() else scanpy.read_10x_h5)(path, gex_only=False)
+        adata = scanpy.read_10x_h5(path, gex_only=False)
     if "feature_types" not in adata.var:
         return adata
     kind = "Gene Expression" if assay == "rna" else "Antibody Capture"
     require((adata.var["feature_types"] == kind).any(), f"it has no {kind} features")
     return adata[:, adata.var["feature_types"] == kind].copy()
+
+
+def _read_mtx(folder: Path) -> AnnData:
+    """scanpy's reader takes neither STARsolo's plain files nor GEO's prefixes unasked."""
+
+    def file(*names: str) -> Path:
+        found = [
+            path
+            for name in names
+            for path in sorted(folder.glob(f"*{name}*"))
+            if path.name[0] != "."
+        ]
+        samples = {path.name.removesuffix(".gz") for path in found}
+        require(len(samples) == 1, f"it has {len(samples)} files called {names[0]}, and needs one")
+        return found[0]
+
+    def table(*names: str) -> pd.DataFrame:
+        return pd.read_table(file(*names), header=None, dtype=str, keep_default_na=False)
+
+    values = sparse.csr_matrix(mmread(file("matrix.mtx")).T, dtype="f")
+    features, cells = table("features.tsv", "genes.tsv"), table("barcodes.tsv")[0]
+    var = features.set_index(min(1, features.shape[1] - 1)).rename(columns={2: "feature_types"})
+    return AnnData(
+        values, pd.DataFrame(index=cells.tolist()), var.rename_axis(None).filter(["feature_types"])
+    )
 
 
 def _by_name(x: Any, raw: Any, layers: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from scipy import sparse
 
 from scibflow import pp
 from scibflow.errors import InputError
-from scibflow.kernels.matrix import as_csr
+from scibflow.kernels.matrix import Matrix, as_csr
+from scibflow.kernels.threads import blocks
 from scibflow.pipeline import store
 from scibflow.pipeline.data import sources
 from scibflow.pipeline.data.cells import after_cut, stored_name
@@ -25,7 +26,7 @@ from scibflow.pipeline.layout import Layout
 from scibflow.pipeline.records import Task
 from scibflow.slots import batches_of, finite
 
-FEWEST_VALUES_TO_JUDGE = 1000
+FEWEST_VALUES_TO_JUDGE, VALUES_AT_ONCE = 1000, 20_000_000
 # Whole counts below this come back exactly from their float32 logarithms, so they are not stored.
 RECOVERABLE_BELOW = 2**15
 
@@ -40,11 +41,14 @@ def prepare(task: Task, layout: Layout) -> None:
     if task.facts.has_counts:
         counts = adata.X if holds == COUNTS else adata.layers["counts"]
         adata.obs["depth"] = counts @ np.ones(adata.n_vars, np.float32)
-    if holds != LOG or dataset.assay == "cytof":
-        pp.normalize(adata, assay=dataset.assay)
+    if holds == COUNTS and not _recoverable(adata.X):
+        adata.layers["counts"] = adata.X.copy()
+    if dataset.assay == "cytof":
+        pp.normalize(adata, assay="cytof")
         adata.X = as_csr(adata.X)
-    if not task.facts.has_counts or (holds == COUNTS and _recoverable(adata.layers["counts"])):
-        adata.layers.pop("counts", None)
+        del adata.layers["counts"]
+    elif holds != LOG:
+        _normalize_in_place(adata.X, dataset.assay)
     choose_genes(adata, task)
     store.write_json({"cells": dropped}, layout.dropped_cells(task.data))
     store.write_h5ad(adata, layout.task(task.data))
@@ -124,15 +128,25 @@ def _load(task: Task, cells: pd.DataFrame) -> tuple[AnnData, str]:
 def _without_empty(adata: AnnData) -> tuple[AnnData, list[str]]:
     """Drop the cells and genes with no expression at all, and name those cells."""
     adata.X.eliminate_zeros()
-    cells, genes = np.diff(adata.X.indptr) > 0, np.zeros(adata.n_vars, bool)
-    genes[adata.X.indices] = True
+    cells, genes = np.diff(adata.X.indptr) > 0, np.any(Matrix.of(adata.X).moments(), axis=(0, 1))
     if cells.all() and genes.all():
         return adata, []
     return adata[cells, genes].copy(), adata.obs_names[~cells].tolist()
 
 
 def _recoverable(counts: sparse.csr_array) -> bool:
-    return counts.data.max() < RECOVERABLE_BELOW and (counts.data == np.rint(counts.data)).all()
+    pieces = (counts.data[piece] for piece in blocks(counts.nnz, VALUES_AT_ONCE))
+    return all(
+        piece.max() < RECOVERABLE_BELOW and (piece == piece.round()).all() for piece in pieces
+    )
+
+
+def _normalize_in_place(counts: sparse.csr_array, assay: pp.Assay) -> None:
+    """A piece at a time, as a second copy of a million cells may not fit."""
+    for rows in blocks(counts.shape[0], max(1, VALUES_AT_ONCE // counts.shape[1])):
+        piece = AnnData(counts[rows])
+        pp.normalize(piece, assay=assay)
+        counts.data[counts.indptr[rows.start] : counts.indptr[rows.stop]] = piece.X.data
 
 
 def _require_batches_alike(adata: AnnData) -> None:
