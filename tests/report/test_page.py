@@ -71,7 +71,7 @@ def test_the_controls_rank_as_the_library_does(page, results, panel, weight, res
         f"{rank:g}".replace("nan", "") for rank in expected["rank"]
     ]
     for row, run in zip(shown, expected[expected["rank"] < 9].itertuples(), strict=False):
-        assert (row[1].removesuffix(" †"), row[3], row[5]) == (
+        assert (row[1].removesuffix(" †"), row[3], row[2]) == (
             run.title,
             run.features,
             f"{run.overall:.2f}",

@@ -11,10 +11,10 @@ from scibflow.pl._results import (
     method_legend,
     of_results,
     scheme_note,
+    side_by_side,
     variant_names,
 )
 from scibflow.pl._style import FAINT, Figure
-from scibflow.pl._variants import rows_of
 from scibflow.ranking.board import ranks_of
 from scibflow.results import Results
 
@@ -23,8 +23,7 @@ from scibflow.results import Results
 def rank_ranges(results: Results, dataset: str) -> Figure:
     """Draw each variant's overall score with its 95% interval, and the ranks that it could have."""
     ranking = results.ranking(dataset).query("status == 'ok' and role != 'control'")
-    figure = Figure((7.5, 0.22 * len(ranking) + 0.9), layout="constrained")
-    scores, ranks = figure.subplots(1, 2, sharey=True)
+    scores, ranks = side_by_side(variant_names(ranking))
     colours, rows = [looks(results)[m]["color"] for m in ranking["method"]], np.arange(len(ranking))
     for axes, (middle, low, high), label in (
         (scores, ("overall", "overall_low", "overall_high"), "Overall, with its 95% interval"),
@@ -33,7 +32,6 @@ def rank_ranges(results: Results, dataset: str) -> Figure:
         axes.hlines(rows, ranking[low], ranking[high], colours, linewidth=2.5, alpha=0.55)
         axes.scatter(ranking[middle], rows, c=colours, s=26, zorder=3)
         axes.set_xlabel(label)
-        rows_of(axes, variant_names(ranking))
     ranks.set_xlim(0.4, len(ranking) + 0.6)
     ranks.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     seeds = "and the seeds" if ranking["seeds"].max() > 1 else "alone, as there is one seed"

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
+from natsort import natsort_keygen
 
 from scibflow.catalog import METRICS
 from scibflow.errors import require
@@ -109,4 +110,8 @@ def umaps(results: Results, dataset: str) -> Figure:
 
 def _counts(results: Results, dataset: str) -> pd.DataFrame:
     rows = results.rows("composition", dataset).query("column == 'label'")
-    return rows.pivot(index="batch", columns="group", values="cells").astype(float)
+    return (
+        rows.pivot(index="batch", columns="group", values="cells")
+        .astype(float)
+        .sort_index(key=natsort_keygen())
+    )

@@ -40,6 +40,8 @@ def heatmap(
     )
     axes.invert_yaxis()
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    if cell < CELL * 0.9:  # slanted names would overlap
+        slant = {"rotation": 90}
     names = [shorten(name) for name in table.columns]
     axes.set_xticks(
         np.arange(len(names)) + 0.5, names, **slant if max(map(len, names), default=0) > 2 else {}

@@ -11,13 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from scibflow.catalog import GIVEN, RESCALINGS
-from scibflow.pl._style import COLOURS, FAINT, Figure, shorten, styled
+from scibflow.pl._style import COLOURS, FAINT, STRIPE, Figure, shorten, styled
 from scibflow.results import Results
 
 CONTROL = "#b8b8b8"
 # Methods past the last colour are told apart by their lines.
 DASHES = ["-", "--", ":", "-."]
-LEGEND_ROWS = 24
+FEWEST_LEGEND_ROWS, LEGEND_ROWS_PER_INCH = 24, 5
 
 
 def of_results(draw: Callable[..., Figure]) -> Callable[..., Figure]:
@@ -95,6 +95,20 @@ def method_legend(results: Results, table: pd.DataFrame) -> list[Line2D]:
     return [Line2D([], [], label=f" {name}", marker="o", **look[method]) for method, name in pairs]
 
 
+def side_by_side(names: list[str]) -> list[Axes]:
+    """Return two panels with a striped row per name; long names take no room from them."""
+    edges = {"left": 0, "right": 1, "bottom": 0, "top": 1, "wspace": 0.12}
+    sides = Figure((5.8, 0.23 * max(len(names), 2))).subplots(1, 2, sharey=True, gridspec_kw=edges)
+    sides[0].set_yticks(range(len(names)), names)
+    sides[0].set_ylim(max(len(names), 1) - 0.5, -0.5)
+    for axes in sides:
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        for row in range(0, len(names), 2):
+            axes.axhspan(row - 0.5, row + 0.5, color=STRIPE, linewidth=0, zorder=0)
+    return list(sides)
+
+
 def finish(
     axes: Axes, title: str, notes: Iterable[str], legend: list[Line2D] | None = None
 ) -> Figure:
@@ -114,6 +128,7 @@ def finish(
         drawn.x0 / width, (drawn.y0 - 0.12) / height, caption, va="top", size=8, color=FAINT
     )
     if legend:
-        corner, columns = (drawn.x1 / width, drawn.y1 / height), -(-len(legend) // LEGEND_ROWS)
+        rows = max(FEWEST_LEGEND_ROWS, int(LEGEND_ROWS_PER_INCH * drawn.height))
+        corner, columns = (drawn.x1 / width, drawn.y1 / height), -(-len(legend) // rows)
         figure.legend(handles=legend, loc="upper left", bbox_to_anchor=corner, ncols=columns)
     return figure

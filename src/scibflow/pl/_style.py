@@ -16,7 +16,7 @@ INK, FAINT, STRIPE, ALARM = "#1a1a1a", "#707070", "#f2f2f2", "#b2182b"
 # Okabe and Ito's colour-blind-safe set, without its yellow, and then some of Tol's.
 COLOURS = [
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255",
-    "#999933", "#44aa99", "#000000", "#aa4499",
+    "#999933", "#44aa99", "#000000", "#aa4499", "#117733", "#cc6677", "#661100", "#ddcc77",
 ]  # fmt: skip
 LONGEST_NAME = 48
 DOTS_PER_INCH = 170

@@ -1,6 +1,5 @@
 """Figures with a point for each variant."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,9 @@ from scibflow.pl._results import (
     method_names,
     of_results,
     scheme_note,
+    side_by_side,
 )
-from scibflow.pl._style import STRIPE, Figure
+from scibflow.pl._style import Figure
 from scibflow.results import Results
 
 MARKERS = {
@@ -74,8 +74,8 @@ def input_effects(results: Results, dataset: str) -> Figure:
     """Draw what choosing variable genes, and scaling, each do to a method's overall score."""
     ranking = results.ranking(dataset).query("status == 'ok' and role != 'control'")
     methods = ranking.drop_duplicates("method")
-    figure = Figure((7, 0.28 * len(methods) + 0.9), layout="constrained")
-    sides = figure.subplots(1, 2, sharey=True, sharex=True)
+    sides = side_by_side(method_names(methods))
+    sides[1].sharex(sides[0])
     places = pd.Series(np.arange(len(methods)), methods["method"])
     contrasts = ("features", "hvg", "full"), ("scaling", "scaled", "unscaled")
     for axes, (key, one, other) in zip(sides, contrasts, strict=True):
@@ -96,7 +96,6 @@ def input_effects(results: Results, dataset: str) -> Figure:
             if len(pairs)
             else f"No method has both {one} and {other}"
         )
-        rows_of(axes, method_names(methods))
     notes = ["Each point compares two runs that differ in that one input.", label_note(methods)]
     return finish(sides[0], dataset, notes, _input_legend(ranking))
 
@@ -108,8 +107,7 @@ def time_and_memory(results: Results, dataset: str) -> Figure:
     costs = variants.merge(results.seconds(dataset)).query("role == 'method'")
     methods = costs.sort_values("seconds").drop_duplicates("method")
     places = costs["method"].map(pd.Series(np.arange(len(methods)), methods["method"]))
-    figure = Figure((7, 0.28 * len(methods) + 0.9), layout="constrained")
-    sides = figure.subplots(1, 2, sharey=True)
+    sides = side_by_side(method_names(methods))
     _scatter(results, sides[0], costs, costs["seconds"].clip(0.01), places)
     _scatter(results, sides[1], costs, costs["peak_mb"] / 1000, places)
     sides[0].set(xscale="log", xlabel="Seconds")
@@ -118,20 +116,8 @@ def time_and_memory(results: Results, dataset: str) -> Figure:
     )
     sides[0].xaxis.set(major_formatter="{x:,g}", minor_formatter=NullFormatter())
     sides[1].set(xlim=(0, 1.08 * sides[1].get_xlim()[1]), xlabel="Peak memory (GB)")
-    for axes in sides:
-        rows_of(axes, method_names(methods))
     notes = ["Time is the method's call, averaged over seeds. Memory includes its input."]
     return finish(sides[0], dataset, [*notes, label_note(methods)], _input_legend(costs))
-
-
-def rows_of(axes: Axes, names: Sequence[str]) -> None:
-    """Name the rows from the top down, and stripe them."""
-    axes.set_yticks(range(len(names)), names)
-    axes.set_ylim(max(len(names), 1) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
-    axes.spines["left"].set_visible(False)
-    for row in range(0, len(names), 2):
-        axes.axhspan(row - 0.5, row + 0.5, color=STRIPE, linewidth=0, zorder=0)
 
 
 def _scatter(results: Results, axes: Axes, table: pd.DataFrame, x: Any, y: Any) -> list[Line2D]:

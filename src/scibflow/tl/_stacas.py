@@ -118,8 +118,7 @@ def stacas(
 
     with use_threads(n_jobs):
         genes = choose_features(adata, matrix, batches.codes, features, block_list)
-        if len(genes) < adata.n_vars:
-            matrix = matrix.columns(genes)
+        matrix = matrix.columns(genes)
         if scale:
             matrix = matrix.scaled(batches.codes)
         generator = np.random.default_rng(rng)

@@ -36,11 +36,16 @@ function columnsOf(table, hasIntervals) {
   });
   return [
     text("Rank", "rank"),
-    { ...text("Method", "title"), kind: "name", title: (row) => row.title, text: (row) => row.title + (row.labels === "none" ? "" : " †") },
-    text("Output", "output"),
+    {
+      ...text("Method", "title"),
+      kind: "name",
+      title: (row) => row.title,
+      text: (row) => row.title + (row.labels === "none" ? "" : " †"),
+    },
+    total("Overall", "overall"),
     text("Features", "features"),
     text("Scaling", "scaling"),
-    total("Overall", "overall"),
+    text("Output", "output"),
     span("95% interval", "overall_low", "overall_high", 2),
     span("Ranks", "rank_best", "rank_worst", 0),
     total("Batch", "batch"),
