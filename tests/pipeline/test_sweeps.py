@@ -156,6 +156,10 @@ def test_every_family_of_sweep_reaches_the_tables_and_figures(plan_of, made, cou
         "stacas": 1,
         "unintegrated": 2,
     }
+    curves = [
+        sf.pl.sweep(results, None, "shuffled", batch_weight=w).axes[0].lines[0] for w in (0, 1)
+    ]
+    assert not np.allclose(*(curve.get_ydata() for curve in curves))
     drawn = store.read_json(plan.layout.root / ".done" / "figures.json")["stems"]
     assert sum(stem.startswith("sweep_study_") for stem in drawn) == 5
     assert "sweep_confusion_study_mapping_coralysis_swapped" in drawn

@@ -11,7 +11,8 @@ from scibflow.errors import require_choice
 from scibflow.pl._heatmap import heatmap
 from scibflow.pl._results import finish, label_note, looks, method_legend, of_results, scheme_note
 from scibflow.pl._style import Figure, shorten
-from scibflow.ranking import rank_sweep
+from scibflow.ranking import rank_sweep, with_totals
+from scibflow.ranking.board import SMALLEST_RANGE
 from scibflow.results import Results
 
 LEVELS = {
@@ -42,7 +43,7 @@ COLUMNS = {
 @of_results
 def sweep(results: Results, dataset: str, name: str) -> Figure:
     """Draw a sweep's score and rank against its level; a row of panels for each case."""
-    scores = _rows(results, "sweeps", dataset, name)
+    scores = with_totals(_rows(results, "sweeps", dataset, name), results.scheme)
     family, ranks = scores["sweep"].iloc[0], rank_sweep(scores)
     whole = scores[(scores["label"] == "") & (scores["query"] == "")]
     drawn = pd.concat(
@@ -58,7 +59,7 @@ def sweep(results: Results, dataset: str, name: str) -> Figure:
     for row, (kind, case) in zip(grid, cases.to_numpy(), strict=True):
         own = drawn[(drawn["kind"] == kind) & (drawn["case"] == case)]
         for axes, (metric, title) in zip(row, columns.items(), strict=True):
-            _curves(results, axes, own[own["metric"] == metric], levels)
+            _curves(results, axes, own[own["metric"] == metric], levels, ranks["method"].unique())
             axes.set(ylabel=title, xlabel=LEVELS.get(kind, kind) if family != "parameter" else kind)
             if family == "reference_mapping" and not case:
                 axes.set(xticks=[], xlabel="")
@@ -67,6 +68,11 @@ def sweep(results: Results, dataset: str, name: str) -> Figure:
                 axes.yaxis.set_major_locator(MaxNLocator(integer=True))
         heading = [kind] * (cases["kind"].nunique() > 1) + [shorten(case)] * bool(case)
         row[0].set_title(": ".join(heading), loc="left", size=10, weight="bold")
+
+    for axes in grid[0]:  # a negligible spread should look negligible
+        low, high = axes.get_ylim()
+        if 0 < high - low < SMALLEST_RANGE:
+            axes.set_ylim(high - SMALLEST_RANGE, high + SMALLEST_RANGE / 20)
 
     legend = method_legend(results, ranks)
     for handle, mean in zip(legend, ranks.drop_duplicates("method")["mean_rank"], strict=True):
@@ -121,9 +127,11 @@ def _in_order(levels: pd.Series) -> list[str]:
     )
 
 
-def _curves(results: Results, axes: Axes, rows: pd.DataFrame, levels: list[str]) -> None:
+def _curves(
+    results: Results, axes: Axes, rows: pd.DataFrame, levels: list[str], methods: np.ndarray
+) -> None:
     """Levels are evenly spaced, and methods a little apart, so that none hides another."""
-    look, methods = looks(results), rows["method"].unique()
+    look = looks(results)
     width = 0.6 if len(levels) == 1 else 0.03 * min(len(methods), 10)
     for shift, method in zip(
         (np.arange(len(methods)) + 0.5) / max(len(methods), 1) - 0.5, methods, strict=True

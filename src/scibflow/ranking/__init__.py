@@ -2,7 +2,7 @@
 
 from scibflow.ranking.board import Scheme
 from scibflow.ranking.robustness import robustness
-from scibflow.ranking.sweeps import rank_sweep, sweep_totals
+from scibflow.ranking.sweeps import rank_sweep, with_totals
 from scibflow.ranking.tables import rank, rank_across, scale
 
-__all__ = ["Scheme", "rank", "rank_across", "rank_sweep", "robustness", "scale", "sweep_totals"]
+__all__ = ["Scheme", "rank", "rank_across", "rank_sweep", "robustness", "scale", "with_totals"]

@@ -3,15 +3,28 @@
 import numpy as np
 import pandas as pd
 
-from scibflow.catalog import METRICS
+from scibflow.catalog import METRICS, OK
 from scibflow.ranking.board import VARIANT, Board, Scheme, ranks_of
 from scibflow.ranking.uncertainty import seed_deviations, sensitivity
 
 POINT = ["kind", "case", "level"]
 
 
-def sweep_totals(scores: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
-    """Return one sweep's `batch`, `bio` and `overall` scores, a row for each seed and point."""
+def with_totals(sweeps: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
+    """Give a table like `sweeps.tsv` each run's `batch`, `bio` and `overall`, under this scheme."""
+    sweeps = sweeps[~sweeps["metric"].isin(["batch", "bio", "overall"])]
+    scored = sweeps[(sweeps["output"] != "labels") & (sweeps["label"] == "")]
+    totals = [
+        rows.drop_duplicates([*POINT, *VARIANT, "seed"])
+        .drop(columns=["metric", "value"])
+        .assign(status=OK, reason="")
+        .merge(_totals(rows, scheme))
+        for _, rows in scored.groupby(["dataset", "name"], sort=False)
+    ]
+    return pd.concat([sweeps, *filter(len, totals)], ignore_index=True)
+
+
+def _totals(scores: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
     board = Board.of(scores[scores["metric"].isin(METRICS)], scheme, [*POINT, *VARIANT])
     runs = board.variants[[*POINT, *VARIANT]].merge(
         pd.DataFrame({"seed": board.seeds}), how="cross"

@@ -107,9 +107,10 @@ def _imbalances(
                     kept = recipes.cut_down(kept, [batch], label, level)
             yield level, "", tuple(sorted(set().union(*sweep.remove.values()))), kept
         else:
-            kept = recipes.without_types(base, int(level), seed)
-            hit = {label for (_, label), size in kept.items() if size < base[_, label]}
-            yield level, "", tuple(sorted(hit or recipes.types_in(base))), kept
+            # The same types at every level, or their curve would mean nothing.
+            fewest = recipes.without_types(base, int(max(sweep.steps)), seed)
+            hit = {group[1] for group, size in fewest.items() if size < base[group]}
+            yield level, "", tuple(sorted(hit)), recipes.without_types(base, int(level), seed)
 
 
 def _references(sweep: ReferenceMapping, task: Task) -> dict[str, list[str]]:

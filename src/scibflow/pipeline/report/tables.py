@@ -11,7 +11,7 @@ from scibflow.pipeline.layout import Layout
 from scibflow.pipeline.planning.plan import Plan
 from scibflow.pipeline.records import Row, Run, Task
 from scibflow.pipeline.running.logs import cause_of_failure
-from scibflow.ranking import Scheme, sweep_totals
+from scibflow.ranking import Scheme, with_totals
 from scibflow.ranking.board import VARIANT
 from scibflow.ranking.sweeps import POINT
 from scibflow.results import NUMBERS
@@ -54,7 +54,7 @@ def collect(plan: Plan, scheme: Scheme) -> dict[str, pd.DataFrame]:
                 rows[table].append(about | record | extra)
     rows["composition"] = [record for task in plan.tasks for record in composition_of(task)]
     tables = {name: as_table(records, COLUMNS[name]) for name, records in rows.items()}
-    tables["sweeps"] = _with_totals(tables["sweeps"], scheme)
+    tables["sweeps"] = with_totals(tables["sweeps"], scheme)
     return tables
 
 
@@ -146,16 +146,3 @@ def _sweep_rows(record: Record, row: Row) -> Iterator[tuple[str, Record]]:
         yield "sweeps", {"query": query, "value": value}
     for label, called, size in record.get("confusion", ()):
         yield "confusion", {"label": label, "called": called, "cells": size}
-
-
-def _with_totals(sweeps: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
-    """Add each run's batch, bio and overall score."""
-    scored = sweeps[(sweeps["output"] != "labels") & (sweeps["label"] == "")]
-    totals = [
-        rows.drop_duplicates([*POINT, *VARIANT, "seed"])
-        .drop(columns=["metric", "value"])
-        .assign(status=OK, reason="")
-        .merge(sweep_totals(rows, scheme))
-        for _, rows in scored.groupby(["dataset", "name"], sort=False)
-    ]
-    return pd.concat([sweeps, *filter(len, totals)], ignore_index=True)
