@@ -7,5 +7,5 @@ parameters:
   reduction: cca
   k_anchor: 5
   k_weight: 100
-resources: {threads: 1, base_mb: 1000, dense_copies: 40, minutes: 4}
+resources: {threads: 1, base_mb: 2500, dense_copies: 40, minutes: 4}
 environment: {packages: [r-seurat], conda: ../../envs/seurat.yaml}

@@ -8,5 +8,5 @@ parameters:
   reduction: rpca
   k_anchor: 5
   k_weight: 100
-resources: {threads: 1, base_mb: 1000, dense_copies: 30, minutes: 2}
+resources: {threads: 1, base_mb: 2500, dense_copies: 30, minutes: 2}
 environment: {packages: [r-seurat], conda: ../../envs/seurat.yaml}

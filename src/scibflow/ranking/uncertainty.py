@@ -54,10 +54,11 @@ class Uncertainty:
         return (gaps > margins + 1e-12) & np.outer(self.ranked, self.ranked)
 
     def columns(self) -> pd.DataFrame:
+        bounds = (0, 1) if self.board.scheme.rescale == "rivals" else (-np.inf, np.inf)
         table = pd.DataFrame(
             {
-                "overall_low": self.overall - self.half_widths,
-                "overall_high": self.overall + self.half_widths,
+                "overall_low": (self.overall - self.half_widths).clip(*bounds),
+                "overall_high": (self.overall + self.half_widths).clip(*bounds),
                 "rank_best": 1.0 + self.beats.sum(axis=0),
                 "rank_worst": 1.0 * self.ranked.sum() - self.beats.sum(axis=1),
             }

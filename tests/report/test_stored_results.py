@@ -1,0 +1,27 @@
+"""Results that an earlier version stored open whole."""
+
+from pathlib import Path
+
+import anndata
+import pandas as pd
+import pytest
+
+import scibflow as sf
+from scibflow.cli.export import export
+from scibflow.pipeline.report.figures import drawings
+
+FOLDER = Path(__file__).with_name("results_format_1")
+
+
+def test_they_rank_as_they_did_and_every_figure_is_drawn():
+    results = sf.Results.read(FOLDER)
+    stored = pd.read_table(FOLDER / "ranking.tsv").query("panel == 'scib'")
+    for column in "overall", "overall_low", "rank_worst":
+        assert results.ranking()[column].tolist() == pytest.approx(stored[column].tolist())
+    figures = [getattr(sf.pl, each.kind)(results, *each.names) for each in drawings(results)]
+    assert len(figures) == 12
+
+
+def test_their_embeddings_are_exported(tmp_path):
+    export(tmp_path / "copy.h5ad", FOLDER, None, None)
+    assert anndata.read_h5ad(tmp_path / "copy.h5ad").obsm["X_stacas"].shape == (120, 5)
