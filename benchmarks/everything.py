@@ -4,6 +4,7 @@ python benchmarks/everything.py [library] [workflow]
 """
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
@@ -62,6 +63,7 @@ def library(adata: AnnData, dense: bool) -> Work:
 
 def time_library(shape: str) -> list[Costs]:
     """The first pass, on a few cells, loads the compiled code."""
+    warnings.filterwarnings("ignore", ".*does not apply")
     passes = (library(cells(size, shape), shape == "dense") for size in (600, *SIZES))
     return [{name: seconds_and_extra_mb(work) for name, work in each} for each in passes][1:]
 

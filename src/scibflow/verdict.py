@@ -17,7 +17,7 @@ FEWEST_CELLS_TO_WARN = 20
 MERGED_BY = 0.15
 # A condition that keeps less of its signal than this has been erased.
 ERASED_BELOW = 0.5
-MUCH_FASTER = 5
+AS_FAST, MUCH_FASTER = 2, 5
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Verdict:
         if self.unlabelled["method"].nunique() == 1:
             verdict = "It has no rival without labels."
         elif len(others):
-            verdict = f"{listed(others)} cannot be told apart from it."
+            verdict = f"{listed(others, most=len(others))} cannot be told apart from it."
         else:
             verdict = "It is clearly ahead of every other method without labels."
         if not uncertainty.known:
@@ -106,9 +106,9 @@ class Verdict:
         level = timed.merge(self.tied[VARIANT])
         if level.empty:
             return None
-        best = level.loc[level["seconds"].idxmin()]
+        best = level[level["seconds"] <= AS_FAST * level["seconds"].min()].iloc[0]
         text = f"It takes {duration(best['seconds'])} and scores {best['overall']:.2f}. "
-        text += "Nothing faster is level with the best."
+        text += "Nothing much faster is level with the best."
         faster = timed[timed["seconds"] * MUCH_FASTER <= best["seconds"]]
         for _, quick in faster.head(1).iterrows():
             text += (
@@ -229,10 +229,10 @@ def describe(variant: pd.Series) -> str:
     return f"{variant['title']} ({', '.join(inputs)})" if inputs else variant["title"]
 
 
-def listed(names: Iterable[str], joint: str = "and") -> str:
+def listed(names: Iterable[str], joint: str = "and", most: int = MOST_NAMES) -> str:
     names = list(names)
-    if len(names) > MOST_NAMES:
-        names = [*names[: MOST_NAMES - 1], f"{len(names) - MOST_NAMES + 1} more"]
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
     return f" {joint} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 

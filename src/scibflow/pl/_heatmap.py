@@ -51,7 +51,8 @@ def heatmap(
     axes.spines[:].set_visible(False)
     axes.set(**texts)
     if numbers:
-        for row, column in np.argwhere(values >= 0.005):
+        mostly_zero = np.mean(values < 0.005) > 0.4  # as a confusion matrix is
+        for row, column in np.argwhere(values >= 0.005 * mostly_zero):
             value = values[row, column]
             ink = "white" if np.asarray(mesh.norm(value)) > 0.6 else INK
             text = (
