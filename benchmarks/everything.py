@@ -95,11 +95,14 @@ def time_workflow(n_cells: int, folder: Path) -> Costs:
         partial(sf.ranking.rank, results.scores, results.by_label)
     )
     for drawing in drawings(results):
-        draw = partial(getattr(sf.pl, drawing.kind), results)
         costs[f"figure: {drawing.kind}"] = seconds_and_extra_mb(
-            lambda draw=draw: draw().savefig(BytesIO())
-        )  # type: ignore[misc]
+            partial(draw, drawing.kind, results)
+        )
     return costs
+
+
+def draw(kind: str, results: sf.Results) -> None:
+    getattr(sf.pl, kind)(results).savefig(BytesIO())
 
 
 def show(title: str, small: Costs, large: Costs) -> None:

@@ -6,6 +6,7 @@ python benchmarks/whole_workflow.py requests CONFIG
 
 import os
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,11 @@ from measure import THREADS, command, in_new_process, row
 
 import scibflow as sf
 from scibflow.pipeline import store
-from scibflow.pipeline.planning.plan import make_plan
+from scibflow.pipeline.data.task import prepare
+from scibflow.pipeline.planning.planner import make_plan
 from scibflow.pipeline.planning.resources import for_run
+from scibflow.pipeline.report.write import write_report
+from scibflow.pipeline.running import steps
 from scibflow.pipeline.settings.files import read_config
 
 METHODS = ["coralysis", "stacas", "harmony"]
@@ -50,6 +54,22 @@ def study(name: str, folder: Path) -> None:
     row("Seconds", "In methods", "Peak MB", "Input MB", "Results MB")
     row(seconds, float(runs["seconds"].sum()), peak, file.stat().st_size / 1e6, stored / 1e6)
     print(runs[["method", "features", "scaling", "seconds", "peak_mb"]].to_string(index=False))
+    if name == "grid":
+        print(f"Start-up and scheduling: {1 - work_alone(folder) / seconds:.0%}")
+
+
+def work_alone(folder: Path) -> float:
+    """Time the same steps in one process that has done them once already."""
+    for attempt in "cold", "warm":
+        start = time.perf_counter()
+        plan = make_plan(read_config(folder / "my.yaml") | {"outdir": str(folder / attempt)})
+        prepare(plan.tasks[0], plan.layout)
+        steps.before(plan.tasks[0], plan.layout, THREADS)
+        for run in [run for run in plan.runs if attempt == "warm" or run.features == "hvg"]:
+            steps.integrate(run, plan.layout, THREADS)
+            steps.score(run, plan.layout, THREADS)
+        write_report(plan, THREADS)
+    return time.perf_counter() - start
 
 
 def requests(config: Path) -> None:

@@ -9,7 +9,7 @@ import yaml
 import scibflow as sf
 from scibflow.pipeline import store
 from scibflow.pipeline.data.task import prepare, read_task
-from scibflow.pipeline.planning.plan import make_plan
+from scibflow.pipeline.planning.planner import make_plan
 from scibflow.pipeline.report.methods_text import provenance
 from scibflow.pipeline.report.tables import collect
 from scibflow.pipeline.running import steps

@@ -88,10 +88,11 @@ def test_check_tells_what_was_found_and_runs_nothing(call, counts, tmp_path):
         ("datasets:\n  a: {}\n  a: {}\n", "'a' comes a second time on line 3"),
         ("datasets:\n\ta: {}\n", "line 2"),
         ("", "no `key: value` lines"),
+        ("# café", "not UTF-8"),
     ],
 )
 def test_a_config_that_cannot_be_read_gets_one_line(call, tmp_path, text, message):
-    (tmp_path / "my.yaml").write_text(text)
+    (tmp_path / "my.yaml").write_text(text, "cp1252")
     (line,) = call("scibflow", "run", "--config", "my.yaml").stdout.splitlines()
     assert message in line
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import scibflow as sf
-from scibflow.pipeline.planning.plan import make_plan
+from scibflow.pipeline.planning.planner import make_plan
 from scibflow.pipeline.report.write import write_report
-from scibflow.verdict import Verdict
+from scibflow.verdict import Verdict, cautions
 
 ONE = {"seeds": 0, "scaling": "unscaled"}
 QUICK = ["stacas", "harmony", {"method": "coralysis", "parameters": {"n_runs": 3}}]
@@ -105,7 +105,7 @@ def test_a_condition_is_kept_unless_it_is_the_batch(plan_of, made, counts, confo
     kept = results.scores.query("metric == 'condition_kept'").set_index("method")["value"]
     assert kept["unintegrated"] > 0.95
     assert kept["stacas"] < 0.5 if confounded else kept["stacas"] > 0.9
-    warnings = " ".join(Verdict(results, "study").warnings())
+    warnings = " ".join(cautions(Verdict(results, "study")))
     assert ("condition is confounded with batch" in warnings) == confounded
 
 

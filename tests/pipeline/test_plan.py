@@ -8,7 +8,7 @@ import pytest
 import scibflow as sf
 from scibflow.pipeline.data import facts
 from scibflow.pipeline.naming import slug
-from scibflow.pipeline.planning.plan import make_plan
+from scibflow.pipeline.planning.planner import make_plan
 
 WIDE = {"n_hvg": 100}
 

@@ -173,3 +173,12 @@ def test_neighbour_noise_gives_the_most_similar_types_label(lognorm):
     moved = damaged.astype(str) != true
     assert moved.sum() == 180
     assert damaged[moved].tolist() == true[moved].map(nearest).tolist()
+
+
+def test_with_every_label_unknown_ss_stacas_is_stacas_and_scanvi_does_not_apply(plan_of, made):
+    sweep = {"kind": "unknown", "levels": 1, "methods": "stacas, ss_stacas"}
+    scores = made(plan_of(methods=[], sweeps={"label_noise": sweep}, **ONE)).sweeps
+    mixing = scores.query("metric == 'cilisi'").set_index("method")["value"]
+    assert mixing["ss_stacas"] == pytest.approx(mixing["stacas"])
+    (row,) = swept(plan_of(sweeps={"label_noise": sweep | {"methods": "scanvi"}}), "scanvi")
+    assert "no label left" in row.reason

@@ -1,5 +1,5 @@
 import scibflow as sf
-from scibflow.verdict import Verdict
+from scibflow.verdict import Verdict, cautions
 
 
 def test_the_answer_names_ties_labels_and_speed(made_up):
@@ -16,7 +16,7 @@ def test_the_answer_names_ties_labels_and_speed(made_up):
     name, text = verdict.for_its_time()
     assert name.startswith("quick ")
     assert "poor (hvg, unscaled) takes 1 s" in text
-    assert verdict.warnings() == []
+    assert cautions(verdict) == []
 
 
 def test_one_seed_is_owned_up_to(made_up):
@@ -57,7 +57,7 @@ def test_warnings_that_the_data_supports(made_up):
     rows = results.by_label
     rows.loc[(rows["method"] == "a") & (rows["label"] == "type 3"), "value"] = 0.1
     results.composition.drop(index=0, inplace=True)
-    confounded, merged, control, failed = Verdict(results, "d").warnings()
+    confounded, merged, control, failed = cautions(Verdict(results, "d"))
     assert "type 0 (in batch 1)" in confounded
     assert merged.startswith("a mixes batches partly by merging types")
     assert "type 3" in merged

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from scibflow.pipeline.planning.plan import Plan, make_plan
+from scibflow.pipeline.planning.plan import Plan
+from scibflow.pipeline.planning.planner import make_plan
 from scibflow.pipeline.records import Task
 from scibflow.pipeline.report.tables import COLUMNS, as_table, composition_of
 from scibflow.pipeline.settings.files import read_config

@@ -24,7 +24,7 @@ STAGE_SOURCES = {
     "score": ["catalog.py", "genes.py", "*.tsv", "metrics/*.py", "kernels/metrics/*.py",
               "pipeline/running/scoring.py"],
     "umap": ["pipeline/report/umaps.py"],
-    "report": ["results.py", "verdict.py", "ranking/*.py", "pl/*.py", "pipeline/report/*.py",
+    "report": ["results.py", "verdict/*.py", "ranking/*.py", "pl/*.py", "pipeline/report/*.py",
                "pipeline/report/template/*"],
 }  # fmt: skip
 

@@ -12,6 +12,7 @@ from ._coralysis import (
 from ._details import composition, metric_heatmap, type_scores, umaps
 from ._guide_tree import stacas_tree
 from ._mapping import mapping_confidence, mapping_confusion, mapping_umap
+from ._results import method_styles
 from ._style import save
 from ._summary import across_datasets, summary
 from ._sweeps import sweep, sweep_confusion
@@ -31,6 +32,7 @@ __all__ = [
     "mapping_confidence",
     "mapping_confusion",
     "mapping_umap",
+    "method_styles",
     "metric_heatmap",
     "probability_density",
     "probability_umap",

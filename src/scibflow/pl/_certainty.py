@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator
 from scibflow.pl._results import (
     finish,
     label_note,
-    looks,
     method_legend,
+    method_styles,
     of_results,
     scheme_note,
     side_by_side,
@@ -24,7 +24,10 @@ def rank_ranges(results: Results, dataset: str) -> Figure:
     """Draw each variant's overall score with its 95% interval, and the ranks that it could have."""
     ranking = results.ranking(dataset).query("status == 'ok' and role != 'control'")
     scores, ranks = side_by_side(variant_names(ranking))
-    colours, rows = [looks(results)[m]["color"] for m in ranking["method"]], np.arange(len(ranking))
+    colours, rows = (
+        [method_styles(results)[m]["color"] for m in ranking["method"]],
+        np.arange(len(ranking)),
+    )
     for axes, (middle, low, high), label in (
         (scores, ("overall", "overall_low", "overall_high"), "Overall, with its 95% interval"),
         (ranks, ("rank", "rank_best", "rank_worst"), "Rank, with its range"),
@@ -43,7 +46,7 @@ def rank_ranges(results: Results, dataset: str) -> Figure:
 def rank_vs_weight(results: Results, dataset: str) -> Figure:
     """Draw each method's rank, by its best variant, as the batch weight goes from 0 to 1."""
     ranking = results.ranking(dataset).query("status == 'ok' and role != 'control'")
-    weights, look = np.linspace(0, 1, 101), looks(results)
+    weights, look = np.linspace(0, 1, 101), method_styles(results)
     overall = np.outer(ranking["batch"], weights) + np.outer(ranking["bio"], 1 - weights)
     ranks = ranks_of(pd.DataFrame(overall, ranking["method"]).groupby(level=0).max())
     axes = Figure((5, max(2.5, 0.26 * len(ranks)))).add_subplot(

@@ -37,7 +37,7 @@ def opened(results: Results | str | Path, **options: Any) -> Results:
     return (results if isinstance(results, Results) else Results.read(results)).but(**options)
 
 
-def looks(results: Results) -> dict[str, dict[str, Any]]:
+def method_styles(results: Results) -> dict[str, dict[str, Any]]:
     """Give each method one colour and line, in the order of the run table."""
     table = results.runs if len(results.runs) else results.ranking()
     roles = table.drop_duplicates("method").set_index("method")["role"]
@@ -90,7 +90,7 @@ def scheme_note(results: Results) -> str:
 
 
 def method_legend(results: Results, table: pd.DataFrame) -> list[Line2D]:
-    table, look = table.drop_duplicates("method"), looks(results)
+    table, look = table.drop_duplicates("method"), method_styles(results)
     pairs = zip(table["method"], method_names(table), strict=True)
     return [Line2D([], [], label=f" {name}", marker="o", **look[method]) for method, name in pairs]
 

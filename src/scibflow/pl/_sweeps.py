@@ -9,7 +9,14 @@ from matplotlib.ticker import MaxNLocator
 
 from scibflow.errors import require_choice
 from scibflow.pl._heatmap import heatmap
-from scibflow.pl._results import finish, label_note, looks, method_legend, of_results, scheme_note
+from scibflow.pl._results import (
+    finish,
+    label_note,
+    method_legend,
+    method_styles,
+    of_results,
+    scheme_note,
+)
 from scibflow.pl._style import Figure, shorten
 from scibflow.ranking import rank_sweep, with_totals
 from scibflow.ranking.board import SMALLEST_RANGE
@@ -131,7 +138,7 @@ def _curves(
     results: Results, axes: Axes, rows: pd.DataFrame, levels: list[str], methods: np.ndarray
 ) -> None:
     """Levels are evenly spaced, and methods a little apart, so that none hides another."""
-    look = looks(results)
+    look = method_styles(results)
     width = 0.6 if len(levels) == 1 else 0.03 * min(len(methods), 10)
     for shift, method in zip(
         (np.arange(len(methods)) + 0.5) / max(len(methods), 1) - 0.5, methods, strict=True

@@ -12,9 +12,9 @@ from scibflow.catalog import GIVEN, OK
 from scibflow.pl._results import (
     finish,
     label_note,
-    looks,
     method_legend,
     method_names,
+    method_styles,
     of_results,
     scheme_note,
     side_by_side,
@@ -121,7 +121,7 @@ def time_and_memory(results: Results, dataset: str) -> Figure:
 
 
 def _scatter(results: Results, axes: Axes, table: pd.DataFrame, x: Any, y: Any) -> list[Line2D]:
-    look, controls = looks(results), table[table["role"] == "control"]
+    look, controls = method_styles(results), table[table["role"] == "control"]
     shapes = dict(zip(controls["method"], CONTROL_MARKERS * len(controls), strict=False))
     for row, *place in reversed(list(zip(table.itertuples(), x, y, strict=True))):
         shape = shapes.get(row.method, MARKERS[row.features, row.output])

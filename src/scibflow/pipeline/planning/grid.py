@@ -32,9 +32,9 @@ def grid_rows(task: Task, choice: Choice, config: Config) -> Iterator[Row]:
         if task.has_one_feature_set:
             if features != only_set:
                 reason = reason or f"hvg and full are the same {task.facts.n_genes} features"
-        elif features not in (entry.features or [features]):
+        elif entry.features and features not in entry.features:
             reason = reason or "the config limits the method's features"
-        if scaling not in (entry.scaling or [scaling]):
+        if entry.scaling and scaling not in entry.scaling:
             reason = reason or "the config limits the method's scaling"
         if reason:
             yield Row(run, choice.name, None, reason)

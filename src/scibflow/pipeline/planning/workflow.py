@@ -10,7 +10,8 @@ import psutil
 from filelock import FileLock, Timeout
 
 from scibflow.errors import InputError
-from scibflow.pipeline.planning.plan import Plan, make_plan
+from scibflow.pipeline.planning.plan import Plan
+from scibflow.pipeline.planning.planner import make_plan
 from scibflow.pipeline.settings.files import DEMO, read_config
 from scibflow.pipeline.settings.scib_pipeline import MARK
 

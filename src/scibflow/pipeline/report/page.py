@@ -13,9 +13,9 @@ from scibflow.catalog import FAILED, METRICS
 from scibflow.files import replacing
 from scibflow.pipeline.report.figures import Drawing
 from scibflow.pipeline.report.methods_text import methods_paragraph
-from scibflow.pl._results import looks
+from scibflow.pl import method_styles
 from scibflow.results import Results
-from scibflow.verdict import Verdict
+from scibflow.verdict import Verdict, cautions
 
 # Base64 makes these a third larger, and the page stays under 15 MB.
 BYTES_FOR_IMAGES = 9_000_000
@@ -41,6 +41,7 @@ def write_page(
     page = templates.get_template("report.html").render(
         results=results,
         verdicts=verdicts,
+        cautions=cautions,
         images=images,
         failed=list(failed.drop_duplicates(["dataset", "method", "reason"]).itertuples()),
         paragraph=paragraph,
@@ -69,7 +70,7 @@ def _rankings(results: Results) -> dict[str, Any]:
         (results.scores["role"] == "control").any()
     )
     views = {(p, r): results.but(panel=p, rescale=r) for p in results.panels for r in rescalings}
-    colours = {method: look["color"] for method, look in looks(results).items()}
+    colours = {method: look["color"] for method, look in method_styles(results).items()}
 
     def table(view: Results, dataset: str) -> dict[str, Any]:
         ranking, board = view.ranking(dataset), view.board(dataset)

@@ -27,7 +27,11 @@ class _NoRepeats(yaml.SafeLoader):
 
 def read_config(path: Path) -> dict[str, Any]:
     try:
-        data = yaml.load(path.read_bytes(), _NoRepeats)
+        data = yaml.load(path.read_text("utf-8-sig"), _NoRepeats)
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path} is not UTF-8 text, as Snakemake needs. Save it as that."
+        ) from None
     except (yaml.YAMLError, InputError, OSError) as error:
         raise InputError(f"{path} cannot be read: {' '.join(str(error).split())}.") from None
     require(isinstance(data, dict), f"{path} holds no `key: value` lines.")

@@ -1,22 +1,17 @@
-"""The answer for one dataset, in plain words computed from its scores."""
+"""Which method to use on one dataset, and how sure that is."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
-from scibflow.catalog import FAILED, GIVEN, METRICS, NOT_RUN, OK
+from scibflow.catalog import METRICS, OK
 from scibflow.ranking import robustness
 from scibflow.ranking.board import VARIANT
 from scibflow.results import Results
+from scibflow.verdict.wording import describe, duration, listed
 
-MOST_NAMES = 6
-FEWEST_CELLS_TO_WARN = 20
-# A fall in a type's label purity, from the unintegrated data, that says it was merged.
-MERGED_BY = 0.15
-# A condition that keeps less of its signal than this has been erased.
-ERASED_BELOW = 0.5
 AS_FAST, MUCH_FASTER = 2, 5
 
 
@@ -82,7 +77,7 @@ class Verdict:
         rows = self.ranked[self.ranked["labels"] != "none"]
         if rows.empty:
             return None
-        best, scores = rows.iloc[0], self._scores_of(rows.iloc[0])
+        best, scores = rows.iloc[0], self.scores_of(rows.iloc[0])
         text = (
             f"It scores {best['overall']:.2f}, but it has seen most of the answer: it was given "
             f"the labels that it is scored on ({best['labels']})."
@@ -138,105 +133,6 @@ class Verdict:
                     setting = span if change == "batch weight" else listed(names, "or")
                     yield f"{where.format(setting)}, {lost['title'].iloc[0]} is first."
 
-    def warnings(self) -> list[str]:
-        return [
-            *confounding(self.results.rows("composition", self.dataset)),
-            *self._of_the_winner(),
-            *self._controls(),
-            *self._failures(),
-        ]
-
-    def _of_the_winner(self) -> Iterator[str]:
-        if (winner := self.winner) is None:
-            return
-        baseline = self.ranked[self.ranked["role"] == "baseline"]
-        if baseline.index.isin(self.tied.index).any():
-            yield "No method without labels is clearly better than leaving the data unintegrated."
-        kept = self._scores_of(winner).query("metric == 'condition_kept'")["value"].mean()
-        if kept < ERASED_BELOW:
-            yield f"{winner['title']} keeps only {kept:.0%} of the condition's signal within types."
-        if baseline.empty or self.results.by_label.empty:
-            return
-        before, after = self._purity(baseline.iloc[0]), self._purity(winner)
-        sizes = self.results.rows("composition", self.dataset).query("column == 'label'")
-        large = sizes.groupby("group")["cells"].sum().loc[lambda n: n >= FEWEST_CELLS_TO_WARN].index
-        fall = (before - after).reindex(large).sort_values(ascending=False)
-        merged = [f"{t} ({before[t]:.2f} to {after[t]:.2f})" for t in fall.index[fall > MERGED_BY]]
-        if merged:
-            yield (
-                f"{winner['title']} mixes batches partly by merging types. The share of "
-                f"neighbours of the same type falls for {listed(merged)}."
-            )
-
-    def _controls(self) -> Iterator[str]:
-        """One-hot labels are the ceiling, so only the shuffles are a warning."""
-        ranking = self.results.ranking(self.dataset)
-        shuffles = ranking[
-            (ranking["role"] == "control") & (ranking["method"] != "control_one_hot")
-        ]
-        methods = self.ranked[self.ranked["role"] == "method"].drop_duplicates("method")["overall"]
-        for control in shuffles.itertuples():
-            if 2 * (count := (methods <= control.overall).sum()) >= len(methods) > 0:
-                blind = "detail within types" if control.labels != "none" else "all biology"
-                yield (
-                    f"The control “{control.title}” scores as well as {count} of {len(methods)} "
-                    f"methods, so on this data the score hardly notices the loss of {blind}."
-                )
-
-    def _failures(self) -> Iterator[str]:
-        runs = self.results.rows("runs", self.dataset)
-        for (title, reason), rows in runs[runs["status"] == FAILED].groupby(["title", "reason"]):
-            yield f"{title} failed in {len(rows)} run{'s' * (len(rows) > 1)}: {reason}"
-        if unrun := (runs["status"] == NOT_RUN).sum():
-            yield f"The ranking is incomplete: {unrun} runs have not been made."
-
-    def _scores_of(self, variant: pd.Series, table: str = "scores") -> pd.DataFrame:
+    def scores_of(self, variant: pd.Series, table: str = "scores") -> pd.DataFrame:
         rows = self.results.rows(table, self.dataset)
         return rows[(rows[VARIANT] == variant[VARIANT]).all(axis=1)]
-
-    def _purity(self, variant: pd.Series) -> pd.Series:
-        rows = self._scores_of(variant, "by_label").query("metric == 'label_purity'")
-        return rows.groupby("label")["value"].mean()
-
-
-def confounding(composition: pd.DataFrame) -> Iterator[str]:
-    """Warn of biology that goes with the batch, from a dataset's rows of `composition.tsv`."""
-    known = composition[composition["group"] != ""]
-    labels, conditions = (known[known["column"] == name] for name in ("label", "condition"))
-    types = labels.groupby("group").agg(
-        batch=("batch", "first"), n=("batch", "size"), cells=("cells", "sum")
-    )
-    alone = types[(types["n"] == 1) & (types["cells"] >= FEWEST_CELLS_TO_WARN)]
-    if len(alone):
-        names = [f"{label} (in {batch})" for label, batch in alone["batch"].items()]
-        yield (
-            f"Confounded with batch, as each is in one batch only: {listed(names)}. No score can "
-            "tell their biology from their batch's effect."
-        )
-    if len(conditions) and not conditions["batch"].duplicated().any():
-        yield (
-            "The condition is confounded with batch: no batch holds two conditions. Erasing the "
-            "condition then counts as removing batch effects, and wins the benchmark. Check "
-            "“Condition kept” before you choose."
-        )
-
-
-def describe(variant: pd.Series) -> str:
-    inputs = [part for part in variant[["features", "scaling"]] if part != GIVEN]
-    inputs += [variant["output"]] * (
-        variant["output"] != "embedding" and variant["role"] == "method"
-    )
-    return f"{variant['title']} ({', '.join(inputs)})" if inputs else variant["title"]
-
-
-def listed(names: Iterable[str], joint: str = "and", most: int = MOST_NAMES) -> str:
-    names = list(names)
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return f" {joint} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
