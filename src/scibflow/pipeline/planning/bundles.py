@@ -15,7 +15,7 @@ from scibflow.pipeline.naming import digest
 from scibflow.pipeline.planning.resources import Request, for_run, for_scores
 from scibflow.pipeline.records import Run
 
-MINUTES_PER_BUNDLE = 5
+MINUTES_PER_BUNDLE = 10
 
 
 @dataclass(frozen=True)

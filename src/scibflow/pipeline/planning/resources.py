@@ -12,7 +12,9 @@ from scibflow.pipeline.records import Run, Task
 CELLS_PER_THREAD = 10_000
 MOST_THREADS = 8
 BASE_MB = 700
-BYTES_PER_STORED_VALUE, BYTES_PER_CELL, BYTES_PER_SCORED_CELL = 24, 3000, 6000
+BYTES_PER_STORED_VALUE, BYTES_PER_CELL, BYTES_PER_SCORED_CELL = 18, 3000, 6000
+# A method that reads counts has those beside the log values.
+BYTES_PER_COUNT = 14
 # Requests leave room for a slower machine, and for compiling on first use.
 MEMORY_MARGIN, TIME_MARGIN, SPARE_MINUTES = 1.3, 4, 15
 
@@ -45,10 +47,13 @@ def for_run(run: Run) -> Request:
     entries = task.n_cells * run.n_genes
     made_dense = run.scaling == "scaled" and not run.method.manifest.scales_itself
     dense_mb = (needs.dense_copies + 2 * made_dense) * entries * 4 / 1e6
+    counts_mb = (
+        (run.method.manifest.reads == "counts") * task.facts.n_values * BYTES_PER_COUNT / 1e6
+    )
     minutes = needs.minutes * max(0.1, entries / (10_000 * 2000))
     return Request(
         _threads(task, needs.threads),
-        needs.base_mb + _data_mb(task) + dense_mb,
+        needs.base_mb + _data_mb(task) + dense_mb + counts_mb,
         for_task(task).minutes + (run.time_limit / TIME_MARGIN if run.time_limit else minutes),
     )
 
