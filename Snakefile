@@ -1,7 +1,12 @@
 from snakemake.utils import min_version
 
 from scibflow.pipeline.planning import resources as needs
-from scibflow.pipeline.planning.workflow import in_this_environment, lock_results, plan_for, print_last
+from scibflow.pipeline.planning.workflow import (
+    in_this_environment,
+    lock_results,
+    plan_for,
+    print_last,
+)
 
 min_version("9.27")
 

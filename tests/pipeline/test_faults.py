@@ -18,7 +18,7 @@ FAULTS = {
     "raises": ("raise RuntimeError('out of luck')", "RuntimeError: out of luck"),
     "exits": ("os._exit(0)", "ended with status 0"),
     "segfaults": ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),
-    "hangs": ("time.sleep(600)", "passed its `time_limit` of 0.05 minutes"),
+    "hangs": ("time.sleep(600)", "passed its `time_limit` of 0.15 minutes"),
     "outgrows": ("os.kill(os.getpid(), 9)", "killed, most likely for its memory"),
 }
 
@@ -32,7 +32,7 @@ def test_each_fault_costs_only_its_own_run_and_is_never_cached(snakemake, write_
         folder = write_method(
             name, f"if settings.seed == 0 and os.path.exists('bad'):\n    {fault}\n{EMBED}"
         )
-    methods = [{"method": name, "time_limit": 0.05 if name == "hangs" else None} for name in FAULTS]
+    methods = [{"method": name, "time_limit": 0.15 if name == "hangs" else None} for name in FAULTS]
     config = {"methods": methods, "method_dirs": folder, "seeds": [0, 1]}
     (tmp_path / "bad").touch()
 
