@@ -141,9 +141,10 @@ def test_a_preset_dry_runs_without_the_network(
 ):
     monkeypatch.setenv("SCIBFLOW_CACHE", str(tmp_path / "cache"))
     config = repository / "config" / f"{preset}.yaml"
-    result = call("scibflow", "run", "--config", config, "--dry-run", "--sdm", "conda")
+    result = call("scibflow", "run", "--config", config, "--dry-run")
     assert result.returncode == 0, result.stdout
     assert result.stdout.count("will be downloaded") == n_datasets
+    assert "needs `--sdm conda`" in result.stdout
     assert "bundle=lung/seurat_rpca" in result.stdout
     assert not (tmp_path / "cache").exists()
 

@@ -50,7 +50,9 @@ def make_plan(
     config = parse(Config, dict(data), "the config")
     layout = Layout(Path(config.outdir).expanduser(), tuple(config.scored), _engine(config))
     require(not layout.root.is_file(), f"`outdir` is {layout.root}, which is a file.")
-    shelf = Shelf(folders, layout, conda)
+    # A dry run of a public study is a preview, made before its data or software is fetched.
+    preview = offline and any(dataset.url for dataset in config.datasets.values())
+    shelf = Shelf(folders, layout, conda or preview)
     choices = _choices(config, shelf, findings, strict=not translated)
     by_dataset = _tasks(
         config, partial(tasks_of, find=find, layout=layout, offline=offline), findings
@@ -70,6 +72,8 @@ def make_plan(
                 add(sweep_rows(task, sweep, _subjects(sweep, choices, shelf), config))
     with findings.noting():
         _require_usable(config, tasks, choices, table, findings.notices)
+    if preview and not conda and any(row.run.method.conda_file for row in table):
+        findings.notices.append("The real run needs `--sdm conda`, for some methods' environments.")
     require(not findings.problems, " ".join(dict.fromkeys(findings.problems)))
     return Plan(config, layout, tasks, table, findings.notices)
 
