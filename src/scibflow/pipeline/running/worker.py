@@ -19,7 +19,7 @@ def run_bundle(bundle: Bundle, threads: int, job_log: Path) -> None:
     """Make what is missing of each run, and exit with status 1 if any failed."""
     limit_threads(threads)
     # The steps are forked from a server that has paid for the imports once.
-    multiprocessing.set_forkserver_preload(["scibflow.pipeline.running.preload"])
+    multiprocessing.set_forkserver_preload(["scibflow.pipeline.running.steps"])
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     layout, all_well = bundle.layout, True
 
