@@ -16,8 +16,8 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import roc_auc_score
 
 import scibflow as sf
-from scibflow.kernels import neighbors
-from scibflow.kernels.threads import use_threads
+from scibflow.core.kernels import neighbors
+from scibflow.core.kernels.threads import use_threads
 from scibflow.metrics import space
 
 DATA = Path(os.environ["SCIBFLOW_TEST_DATA"])

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.neighbors import KNeighborsClassifier
 
 import scibflow as sf
-from scibflow.kernels.matrix import Matrix
-from scibflow.kernels.signatures import signature_scores
+from scibflow.core.kernels.matrix import Matrix
+from scibflow.core.kernels.signatures import signature_scores
 
 
 @pytest.fixture

@@ -12,12 +12,12 @@ from pandas.testing import assert_series_equal
 from sklearn.decomposition import PCA
 
 import scibflow as sf
-from scibflow.genes import cell_cycle_genes
-from scibflow.kernels.metrics.regression import explained_within
+from scibflow.core.genes import cell_cycle_genes
 from scibflow.metrics import bio, space
-from scibflow.metrics.before import Before
-from scibflow.metrics.case import Case
+from scibflow.metrics.inputs import MetricInput
+from scibflow.metrics.kernels.regression import explained_within
 from scibflow.metrics.scoring import compute
+from scibflow.metrics.unintegrated import UnintegratedSummary
 from scibflow.metrics.withheld import on_cells
 
 WITH_LABELS = ["nmi", "ari", "asw_label", "asw_batch", "kbet", "cilisi", "graph_clisi"]
@@ -185,7 +185,9 @@ def test_misspelt_names_are_offered_the_nearest(adata):
 
 def case_of(adata, key="X_pca"):
     batches, labels = (adata.obs[name].cat.codes.to_numpy(int) for name in ("batch", "cell_type"))
-    return Case(adata.obsm[key], batches, labels, np.arange(adata.n_obs), Before())
+    return MetricInput(
+        adata.obsm[key], batches, labels, np.arange(adata.n_obs), UnintegratedSummary()
+    )
 
 
 @pytest.mark.parametrize("metric", ["bras", "cilisi"])

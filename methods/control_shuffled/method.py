@@ -1,10 +1,10 @@
 import numpy as np
 from anndata import AnnData
 
-from scibflow.kernels.groups import members
+from scibflow.core.kernels.groups import members
+from scibflow.core.slots import labels_of
 from scibflow.pipeline.records import Settings
 from scibflow.pp import pca
-from scibflow.slots import labels_of
 
 
 def integrate(adata: AnnData, settings: Settings, within: str | None) -> AnnData:

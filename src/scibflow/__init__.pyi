@@ -1,5 +1,5 @@
-from . import datasets, get, metrics, pl, pp, ranking, tl
-from .errors import InputError
-from .results import Results
+from . import datasets, get, metrics, pl, pp, tl
+from .core.errors import InputError
+from .results import Results, ranking
 
 __all__ = ["InputError", "Results", "datasets", "get", "metrics", "pl", "pp", "ranking", "tl"]

@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
 import scibflow as sf
-from scibflow.kernels.coralysis import embedding
+from scibflow.coralysis.kernels import embedding
 
 
 def test_the_embedding_is_the_pca_of_the_scaled_probabilities(trained):

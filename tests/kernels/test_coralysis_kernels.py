@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 from sklearn.linear_model import LogisticRegression
 
-from scibflow.kernels.coralysis.sampling import balanced_sample, neighbour_sample, split_at_medians
-from scibflow.kernels.groups import contingency
-from scibflow.kernels.logistic.classifier import Classifier
-from scibflow.kernels.logistic.elastic_net import ElasticNetProblem
-from scibflow.kernels.logistic.ridge import RidgeProblem
-from scibflow.kernels.voting import majority
+from scibflow.coralysis.kernels.logistic.classifier import Classifier
+from scibflow.coralysis.kernels.logistic.elastic_net import ElasticNetProblem
+from scibflow.coralysis.kernels.logistic.ridge import RidgeProblem
+from scibflow.coralysis.kernels.sampling import balanced_sample, neighbour_sample, split_at_medians
+from scibflow.core.kernels.groups import contingency
+from scibflow.core.kernels.voting import majority
 
 
 @pytest.fixture(params=range(4))

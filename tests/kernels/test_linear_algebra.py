@@ -5,11 +5,11 @@ from scipy import sparse, stats
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
-from scibflow.kernels import neighbors
-from scibflow.kernels.kmeans import kmeans
-from scibflow.kernels.matrix import Matrix
-from scibflow.kernels.neighbors import nearest
-from scibflow.kernels.pca import pca
+from scibflow.core.kernels import neighbors
+from scibflow.core.kernels.kmeans import kmeans
+from scibflow.core.kernels.matrix import Matrix
+from scibflow.core.kernels.neighbors import nearest
+from scibflow.core.kernels.pca import pca
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -8,13 +8,13 @@ from scipy import optimize, special, stats
 from scipy.sparse.csgraph import dijkstra
 from sklearn import metrics as sk
 
-from scibflow.kernels import groups
-from scibflow.kernels.metrics.clustering import RESOLUTIONS, leiden_sweep
-from scibflow.kernels.metrics.graph import connectivities, nearest_by_path, shortest_first
-from scibflow.kernels.metrics.kbet import rejection_rate
-from scibflow.kernels.metrics.lisi import lisi
-from scibflow.kernels.metrics.silhouette import cosine_silhouettes, silhouettes
-from scibflow.kernels.neighbors import nearest
+from scibflow.core.kernels import groups
+from scibflow.core.kernels.neighbors import nearest
+from scibflow.metrics.kernels.clustering import RESOLUTIONS, leiden_sweep
+from scibflow.metrics.kernels.graph import connectivities, nearest_by_path, shortest_first
+from scibflow.metrics.kernels.kbet import rejection_rate
+from scibflow.metrics.kernels.lisi import lisi
+from scibflow.metrics.kernels.silhouette import cosine_silhouettes, silhouettes
 
 
 @pytest.fixture(params=range(3))

@@ -5,10 +5,10 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.spatial.distance import cdist
 
-from scibflow.kernels.matrix import Matrix
-from scibflow.kernels.stacas.correction import ClippedScores, Corrected, Step, correction_weights
-from scibflow.kernels.stacas.features import standardized_variance
-from scibflow.kernels.stacas.tree import guide_tree
+from scibflow.core.kernels.matrix import Matrix
+from scibflow.stacas.kernels.correction import ClippedScores, Corrected, Step, correction_weights
+from scibflow.stacas.kernels.features import standardized_variance
+from scibflow.stacas.kernels.tree import guide_tree
 
 
 def test_the_implicit_correction_matches_a_dense_one():

@@ -7,7 +7,7 @@ import pytest
 import scibflow as sf
 from scibflow.pipeline.planning.planner import make_plan
 from scibflow.pipeline.report.write import write_report
-from scibflow.verdict import Verdict, cautions
+from scibflow.results.verdict import Verdict, cautions
 
 ONE = {"seeds": 0, "scaling": "unscaled"}
 QUICK = ["stacas", "harmony", {"method": "coralysis", "parameters": {"n_runs": 3}}]

@@ -65,9 +65,9 @@ def test_metrics_match_scib_and_r(task, shared, real, reference):
 
 
 def test_kbet_matches_r_on_labels_in_one_component(shared, reference):
-    from scibflow.kernels.metrics.graph import connectivities, subgraph
-    from scibflow.kernels.metrics.kbet import rejection_rate
-    from scibflow.kernels.neighbors import nearest
+    from scibflow.core.kernels.neighbors import nearest
+    from scibflow.metrics.kernels.graph import connectivities, subgraph
+    from scibflow.metrics.kernels.kbet import rejection_rate
 
     expected = pd.read_csv(shared / "reference" / "kbet_by_label.csv").query("components == 1")
     for (task, key), rows in expected.groupby(["task", "embedding"]):

@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from scibflow.pipeline.report.figures import draw_all
 from scibflow.pipeline.report.page import write_page
-from scibflow.verdict import Verdict
+from scibflow.results.verdict import Verdict
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]

@@ -1,5 +1,5 @@
 import scibflow as sf
-from scibflow.verdict import Verdict, cautions
+from scibflow.results.verdict import Verdict, cautions
 
 
 def test_the_answer_names_ties_labels_and_speed(made_up):

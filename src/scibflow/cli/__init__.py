@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from scibflow.errors import InputError, require
+from scibflow.core.errors import InputError, require
 from scibflow.pipeline.naming import digest
 from scibflow.pipeline.settings.files import DEMO, WORKFLOW, read_config
 

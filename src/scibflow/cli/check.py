@@ -12,7 +12,7 @@ from scibflow.pipeline.planning.planner import make_plan
 from scibflow.pipeline.records import Task
 from scibflow.pipeline.report.tables import COLUMNS, as_table, composition_of
 from scibflow.pipeline.settings.files import read_config
-from scibflow.verdict import confounding
+from scibflow.results.verdict import confounding
 
 MOST_ROWS, MOST_COLUMNS = 60, 12
 

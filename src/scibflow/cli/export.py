@@ -13,15 +13,15 @@ from anndata import AnnData
 from anndata.io import read_elem, write_elem
 from scipy import sparse
 
-from scibflow.errors import require, require_choice
-from scibflow.files import replacing
+from scibflow.core.errors import require, require_choice
+from scibflow.core.files import replacing
 from scibflow.pipeline import store
 from scibflow.pipeline.data.formats import is_current_h5ad, read_whole
 from scibflow.pipeline.data.sources import simulated
 from scibflow.pipeline.naming import slug
 from scibflow.pipeline.settings.dataset import FILE_COLUMN, Dataset
 from scibflow.results import Results
-from scibflow.verdict import Verdict, describe
+from scibflow.results.verdict import Verdict, describe
 
 
 def export(

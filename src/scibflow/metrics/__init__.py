@@ -1,6 +1,6 @@
 """Scores of an integration. Higher is always better."""
 
-from scibflow.catalog import METRICS, PANELS, Panel
-from scibflow.metrics.scoring import score
+import lazy_loader
 
-__all__ = ["METRICS", "PANELS", "Panel", "score"]
+# Planning reads the catalogue, and must not pay for the kernels. The names are in __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from scibflow.kernels.compiled import Bools
-from scibflow.kernels.metrics.graph import components, subgraph
-from scibflow.kernels.metrics.kbet import rejection_rate
-from scibflow.kernels.metrics.lisi import lisi
-from scibflow.kernels.metrics.regression import explained_by_groups, leading_components
-from scibflow.kernels.metrics.silhouette import cosine_silhouettes
-from scibflow.metrics.case import Case, NotApplicable, Score, applies
-from scibflow.metrics.space import FEWEST_CELLS_TO_MIX, PERPLEXITY, Space
+from scibflow.core.kernels.compiled import Bools
+from scibflow.metrics.inputs import MetricInput, NotApplicable, Score, applies
+from scibflow.metrics.kernels.graph import components, subgraph
+from scibflow.metrics.kernels.kbet import rejection_rate
+from scibflow.metrics.kernels.lisi import lisi
+from scibflow.metrics.kernels.regression import explained_by_groups, leading_components
+from scibflow.metrics.kernels.silhouette import cosine_silhouettes
+from scibflow.metrics.space import FEWEST_CELLS_TO_MIX, PERPLEXITY, CellSpace
 
 
-def pcr_batch(case: Case) -> Score:
+def pcr_batch(case: MetricInput) -> Score:
     before = case.before.batch_variance
     if not before:
         raise NotApplicable("batch explains no variance before integration")
@@ -20,7 +20,7 @@ def pcr_batch(case: Case) -> Score:
     return Score(max(0.0, (before - after) / before))
 
 
-def asw_batch(case: Case) -> Score:
+def asw_batch(case: MetricInput) -> Score:
     space = case.labelled
     mixed = _with_a_silhouette(space)
     return Score.mean_of(
@@ -28,7 +28,7 @@ def asw_batch(case: Case) -> Score:
     )
 
 
-def bras(case: Case) -> Score:
+def bras(case: MetricInput) -> Score:
     """Rautenstrauch and Ohler 2025, as in scib-metrics."""
     space = case.labelled
     by_label = np.full(len(space.label_sizes), np.nan)
@@ -40,19 +40,19 @@ def bras(case: Case) -> Score:
     return Score.mean_of(by_label)
 
 
-def graph_ilisi(case: Case) -> Score:
+def graph_ilisi(case: MetricInput) -> Score:
     space = case.all_cells
     applies(len(space.batches) > 3 * PERPLEXITY, f"it needs more than {3 * PERPLEXITY} cells")
     return Score.median_of((space.graph_lisi[0] - 1) / space.batches.max(), case.labels[case.order])
 
 
-def graph_connectivity(case: Case) -> Score:
+def graph_connectivity(case: MetricInput) -> Score:
     space = case.labelled
     parts = [components(subgraph(space.graph, cells)) for cells in space.cells_by_label]
     return Score.mean_of(np.array([np.bincount(part).max() / len(part) for part in parts]))
 
 
-def kbet(case: Case) -> Score:
+def kbet(case: MetricInput) -> Score:
     space = _mixable(case)
     by_label = np.full(len(space.mixable), np.nan)
     for label in np.flatnonzero(space.mixable):
@@ -62,17 +62,17 @@ def kbet(case: Case) -> Score:
     return Score.mean_of(by_label)
 
 
-def cilisi(case: Case) -> Score:
+def cilisi(case: MetricInput) -> Score:
     """Andreatta et al. 2024, as in scIntegrationMetrics; so are the next two."""
     space = _mixable(case)
     return Score.mean_of(space.cilisi_by_label, space.label_sizes)
 
 
-def cilisi_means(case: Case) -> Score:
+def cilisi_means(case: MetricInput) -> Score:
     return Score.mean_of(_mixable(case).cilisi_by_label)
 
 
-def norm_ilisi(case: Case) -> Score:
+def norm_ilisi(case: MetricInput) -> Score:
     space = case.all_cells
     found = space.neighbors.first(PERPLEXITY)
     return Score(
@@ -80,13 +80,13 @@ def norm_ilisi(case: Case) -> Score:
     )
 
 
-def _with_a_silhouette(space: Space) -> Bools:
+def _with_a_silhouette(space: CellSpace) -> Bools:
     mixed = (space.batches_per_label > 1) & (space.batches_per_label < space.label_sizes)
     applies(mixed.any(), "no label spans two batches")
     return mixed
 
 
-def _mixable(case: Case) -> Space:
+def _mixable(case: MetricInput) -> CellSpace:
     reason = f"no label of at least {FEWEST_CELLS_TO_MIX} cells spans two batches"
     applies(case.labelled.mixable.any(), reason)
     return case.labelled

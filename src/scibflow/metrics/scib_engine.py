@@ -10,8 +10,8 @@ import scib
 from anndata import AnnData
 from scipy import sparse
 
-from scibflow.genes import cell_cycle_genes
-from scibflow.metrics.case import Case, NotApplicable, applies
+from scibflow.core.genes import cell_cycle_genes
+from scibflow.metrics.inputs import MetricInput, NotApplicable, applies
 
 KEYS = {"batch_key": "batch", "label_key": "label"}
 EMBEDDING = "X_emb"
@@ -20,7 +20,7 @@ EMBEDDING = "X_emb"
 class ScibEngine:
     """`functions` has scIB's metrics but `hvg_overlap`, whose expression a run does not keep."""
 
-    def __init__(self, case: Case, expression: object, genes: pd.Index) -> None:
+    def __init__(self, case: MetricInput, expression: object, genes: pd.Index) -> None:
         self.case, self.kind = case, "knn" if case.is_graph else "embed"
         obs = pd.DataFrame({"batch": case.batches, "label": case.labels}).astype(str)
         obs = obs.astype("category").rename(index=str)

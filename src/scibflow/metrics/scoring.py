@@ -11,15 +11,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from scibflow.catalog import ALWAYS_SCORED, METRICS
-from scibflow.errors import require_choice
-from scibflow.kernels.matrix import Matrix
-from scibflow.kernels.threads import use_threads
-from scibflow.kernels.variable_genes import embed_expression, variable_genes_per_batch
-from scibflow.metrics import batch, bio, space
-from scibflow.metrics.before import READ_BY, Before
-from scibflow.metrics.case import Case, NotApplicable, applies
-from scibflow.slots import (
+from scibflow.core.errors import require_choice
+from scibflow.core.kernels.matrix import Matrix
+from scibflow.core.kernels.threads import use_threads
+from scibflow.core.kernels.variable_genes import embed_expression, variable_genes_per_batch
+from scibflow.core.slots import (
     Seed,
     batches_of,
     embedding_of,
@@ -30,6 +26,10 @@ from scibflow.slots import (
     numbers_of,
     order_by_name,
 )
+from scibflow.metrics import batch, bio, space
+from scibflow.metrics.catalog import ALWAYS_SCORED, METRICS
+from scibflow.metrics.inputs import MetricInput, NotApplicable, applies
+from scibflow.metrics.unintegrated import READ_BY, UnintegratedSummary
 
 if TYPE_CHECKING:
     from scibflow.metrics.scib_engine import ScibEngine
@@ -94,9 +94,9 @@ def score(
 
     outcomes, reasons = {}, {}
     with use_threads(n_jobs):
-        before, variable_genes = Before(), None
+        before, variable_genes = UnintegratedSummary(), None
         if READ_BY.intersection(names) and (key in adata.obsm or key in adata.layers):
-            before = Before.of(
+            before = UnintegratedSummary.of(
                 original(), adata.var_names, batches, labels.codes, conditions, names
             )
         if key in adata.obsm:
@@ -111,7 +111,7 @@ def score(
             output = graph_from(adata.obsp[key], f"obsp[{key!r}]")
 
         order, seed = order_by_name(adata.obs_names), leiden_seed(rng)
-        case = Case(
+        case = MetricInput(
             output,
             batches,
             labels.codes,
@@ -145,14 +145,14 @@ def leiden_seed(rng: Seed) -> int:
     return int(np.random.default_rng(rng).integers(2**32))
 
 
-def scib_engine(case: Case, expression: object, genes: pd.Index) -> ScibEngine:
+def scib_engine(case: MetricInput, expression: object, genes: pd.Index) -> ScibEngine:
     from scibflow.metrics.scib_engine import ScibEngine  # scib is optional
 
     return ScibEngine(case, expression, genes)
 
 
 def compute(
-    name: str, case: Case, label_names: Sequence[str] | np.ndarray, other: ScibEngine | None
+    name: str, case: MetricInput, label_names: Sequence[str] | np.ndarray, other: ScibEngine | None
 ) -> Outcome:
     """Return one metric, or raise `NotApplicable`. Ours decides that for either engine."""
     metric = METRICS[name]

@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from scibflow.kernels import neighbors
-from scibflow.kernels.compiled import Bools, Floats, Ints
-from scibflow.kernels.groups import contingency, members, normalized_mutual_information
-from scibflow.kernels.metrics.clustering import leiden_sweep
-from scibflow.kernels.metrics.graph import connectivities, fuzzy_union, memberships, subgraph
-from scibflow.kernels.metrics.lisi import lisi_by_path, lisi_of_nearest
-from scibflow.kernels.metrics.silhouette import Silhouettes, silhouettes
+from scibflow.core.kernels import neighbors
+from scibflow.core.kernels.compiled import Bools, Floats, Ints
+from scibflow.core.kernels.groups import contingency, members, normalized_mutual_information
+from scibflow.metrics.kernels.clustering import leiden_sweep
+from scibflow.metrics.kernels.graph import connectivities, fuzzy_union, memberships, subgraph
+from scibflow.metrics.kernels.lisi import lisi_by_path, lisi_of_nearest
+from scibflow.metrics.kernels.silhouette import Silhouettes, silhouettes
 
 # As in scanpy, a cell counts among its own neighbours.
 GRAPH_NEIGHBORS, KBET_NEIGHBORS = 15, 50
@@ -25,7 +25,7 @@ SAMPLED_CELLS, FEWEST_SAMPLED_PER_LABEL = 50_000, 5000
 
 
 @dataclass
-class Space:
+class CellSpace:
     """`labels` count from 0; `label_ids` has each one's code among the case's labels."""
 
     embedding: Floats

@@ -6,16 +6,16 @@ import scanpy as sc
 from anndata import AnnData
 from scipy import sparse
 
-from scibflow.kernels.compiled import Floats, Ints
-from scibflow.kernels.metrics.graph import components, subgraph
-from scibflow.metrics.case import applies
-from scibflow.metrics.space import GRAPH_NEIGHBORS, Space
+from scibflow.core.kernels.compiled import Floats, Ints
+from scibflow.metrics.inputs import applies
+from scibflow.metrics.kernels.graph import components, subgraph
+from scibflow.metrics.space import GRAPH_NEIGHBORS, CellSpace
 
 FEWEST_CELLS = 20
 ROOT_COMPONENTS = 3
 
 
-def conservation(space: Space, pseudotime: Floats) -> float:
+def conservation(space: CellSpace, pseudotime: Floats) -> float:
     cells = np.flatnonzero(np.isfinite(pseudotime))
     given, labels = pseudotime[cells], space.label_ids[space.labels[cells]]
     applies(len(cells) >= FEWEST_CELLS, f"fewer than {FEWEST_CELLS} cells have a pseudotime")

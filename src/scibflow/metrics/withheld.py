@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from scibflow.kernels.compiled import Bools
-from scibflow.kernels.groups import adjusted_rand_index, contingency, normalized_mutual_information
-from scibflow.metrics.case import Case
+from scibflow.core.kernels.compiled import Bools
+from scibflow.core.kernels.groups import (
+    adjusted_rand_index,
+    contingency,
+    normalized_mutual_information,
+)
+from scibflow.metrics.inputs import MetricInput
 
 FEWEST_CELLS = 20
 
 
-def on_cells(case: Case, marked: Bools) -> dict[str, float]:
+def on_cells(case: MetricInput, marked: Bools) -> dict[str, float]:
     """Neighbours and clusters are those of all cells, so the scores compare with the usual ones."""
     space, cells = case.labelled, marked[case.labelled_cells]
     if cells.sum() < FEWEST_CELLS:

@@ -15,18 +15,13 @@ from typing import Any
 PACKAGE = Path(__file__).parents[1]
 
 STAGE_SOURCES = {
-    "task": ["slots.py", "pp.py", "datasets.py", "kernels/*.py", "pipeline/data/*.py"],
-    "run": ["pipeline/running/runner.py", "pipeline/running/outputs.py",
-            "pipeline/running/mapping.py", "pipeline/running/foreign.py",
-            "pipeline/running/bridge.*"],
-    "own methods": ["tl/*.py", "coralysis_fit.py", "stacas_tree.py", "kernels/logistic/*.py",
-                    "kernels/coralysis/*.py", "kernels/stacas/*.py"],
-    "score": ["catalog.py", "genes.py", "*.tsv", "metrics/*.py", "kernels/metrics/*.py",
-              "pipeline/running/scoring.py"],
+    "task": ["core/**/*.py", "pp/*.py", "datasets/*.py", "pipeline/data/*.py"],
+    "run": ["pipeline/running/*.py", "pipeline/running/*.R"],
+    "own methods": ["coralysis/**/*.py", "stacas/**/*.py"],
+    "score": ["core/*.tsv", "metrics/**/*.py"],
     "umap": ["pipeline/report/umaps.py"],
-    "report": ["results.py", "verdict/*.py", "ranking/*.py", "pl/*.py", "pipeline/report/*.py",
-               "pipeline/report/template/*"],
-}  # fmt: skip
+    "report": ["results/**/*.py", "pipeline/report/*.py", "pipeline/report/template/*"],
+}
 
 
 def digest(*parts: Any) -> str:

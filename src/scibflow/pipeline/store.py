@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scibflow.files import RESULTS_FORMAT, replacing, require_readable_format
+from scibflow.core.files import RESULTS_FORMAT, replacing, require_readable_format
 
 if TYPE_CHECKING:
     from anndata import AnnData

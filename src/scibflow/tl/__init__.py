@@ -1,6 +1,26 @@
 """Integration methods, and what can be done with their results."""
 
-import lazy_loader
+from scibflow.coralysis.integrate import coralysis
+from scibflow.coralysis.reference import CoralysisReference
+from scibflow.coralysis.states import (
+    bin_correlations,
+    coralysis_embedding,
+    coralysis_probability,
+    probability_bins,
+)
+from scibflow.stacas.add import stacas_add
+from scibflow.stacas.integrate import stacas
+from scibflow.tl._labels import label_by_markers, transfer_labels
 
-# Every job is a new process, so each pays only for the parts that it uses: see __init__.pyi.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "CoralysisReference",
+    "bin_correlations",
+    "coralysis",
+    "coralysis_embedding",
+    "coralysis_probability",
+    "label_by_markers",
+    "probability_bins",
+    "stacas",
+    "stacas_add",
+    "transfer_labels",
+]

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from scibflow.errors import require, require_choice
-from scibflow.kernels.compiled import Floats
-from scibflow.kernels.groups import members
-from scibflow.kernels.matrix import Matrix
-from scibflow.kernels.neighbors import nearest
-from scibflow.kernels.signatures import signature_scores, smooth
-from scibflow.kernels.threads import use_threads
-from scibflow.kernels.variable_genes import embed_expression
-from scibflow.kernels.voting import majority
-from scibflow.slots import Groups, batch_codes, embedding_of, labels_of, log_expression_of
-from scibflow.tl._checks import require_counts, require_shares
+from scibflow.core.checks import require_counts, require_shares
+from scibflow.core.errors import require, require_choice
+from scibflow.core.kernels.compiled import Floats
+from scibflow.core.kernels.groups import members
+from scibflow.core.kernels.matrix import Matrix
+from scibflow.core.kernels.neighbors import nearest
+from scibflow.core.kernels.signatures import signature_scores, smooth
+from scibflow.core.kernels.threads import use_threads
+from scibflow.core.kernels.variable_genes import embed_expression
+from scibflow.core.kernels.voting import majority
+from scibflow.core.slots import Groups, batch_codes, embedding_of, labels_of, log_expression_of
 
 N_PCS = 30
 

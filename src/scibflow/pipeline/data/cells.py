@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scibflow.errors import require, unknown_name
+from scibflow.core.errors import require, unknown_name
+from scibflow.core.slots import Groups, batches_of, labels_of, numbers_of, order_by_name
 from scibflow.pipeline.naming import slug
 from scibflow.pipeline.records import Cut
 from scibflow.pipeline.settings.dataset import Dataset
-from scibflow.slots import Groups, batches_of, labels_of, numbers_of, order_by_name
 
 MOST_BATCHES, MOST_LABELS = 5000, 10_000
 PILOT_CELLS_PER_GROUP = 100

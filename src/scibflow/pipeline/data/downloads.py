@@ -9,7 +9,7 @@ import smart_open
 from filelock import FileLock
 from urllib3.exceptions import HTTPError
 
-from scibflow.errors import InputError
+from scibflow.core.errors import InputError
 from scibflow.pipeline.naming import digest
 
 CACHE_SETTING = "SCIBFLOW_CACHE"

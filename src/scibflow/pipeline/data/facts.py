@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from scibflow.errors import InputError, require
+from scibflow.core.errors import InputError, require
 from scibflow.pipeline.data import cells as cell_table
 from scibflow.pipeline.data.formats import Part, unique
 from scibflow.pipeline.data.matrices import COUNTS, Chosen, choose_matrices, stored_values

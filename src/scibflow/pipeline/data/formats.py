@@ -16,7 +16,7 @@ from anndata.utils import make_index_unique
 from scipy import sparse
 from scipy.io import mmread
 
-from scibflow.errors import InputError, require
+from scibflow.core.errors import InputError, require
 
 
 @dataclass

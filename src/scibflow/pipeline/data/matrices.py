@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from scibflow.errors import InputError, require, require_choice
+from scibflow.core.errors import InputError, require, require_choice
+from scibflow.core.slots import LARGEST_LOG_VALUE
 from scibflow.pipeline.data.formats import Part
 from scibflow.pipeline.settings.dataset import Dataset
-from scibflow.slots import LARGEST_LOG_VALUE
 
 COUNTS, LINEAR, LOG = "counts", "depth-normalised values", "log-normalised values"
 FRACTIONAL = "fractional counts"

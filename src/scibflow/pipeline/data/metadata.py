@@ -10,7 +10,7 @@ import pandas as pd
 import smart_open
 from numpy.typing import NDArray
 
-from scibflow.errors import InputError, require
+from scibflow.core.errors import InputError, require
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MISSING = ["", "NA", "NaN", "nan", "#N/A"]

@@ -8,9 +8,10 @@ from anndata import AnnData
 from scipy import sparse
 
 from scibflow import pp
-from scibflow.errors import InputError
-from scibflow.kernels.matrix import Matrix, as_csr
-from scibflow.kernels.threads import blocks
+from scibflow.core.errors import InputError
+from scibflow.core.kernels.matrix import Matrix, as_csr
+from scibflow.core.kernels.threads import blocks
+from scibflow.core.slots import batches_of, finite
 from scibflow.pipeline import store
 from scibflow.pipeline.data import sources
 from scibflow.pipeline.data.cells import after_cut, stored_name
@@ -24,7 +25,6 @@ from scibflow.pipeline.data.matrices import (
 )
 from scibflow.pipeline.layout import Layout
 from scibflow.pipeline.records import Task
-from scibflow.slots import batches_of, finite
 
 FEWEST_VALUES_TO_JUDGE, VALUES_AT_ONCE = 1000, 20_000_000
 # Whole counts below this come back exactly from their float32 logarithms, so they are not stored.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scibflow.errors import require, require_choice
+from scibflow.core.errors import require, require_choice
 from scibflow.pipeline.layout import Layout
 from scibflow.pipeline.naming import code_digest, digest, files_digest
 from scibflow.pipeline.settings.config import MethodEntry

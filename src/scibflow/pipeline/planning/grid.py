@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from scibflow.catalog import GIVEN
+from scibflow.metrics.catalog import GIVEN
 from scibflow.pipeline.planning.choices import Choice
 from scibflow.pipeline.records import Labels, Row, Run, Task
 from scibflow.pipeline.settings.config import Config

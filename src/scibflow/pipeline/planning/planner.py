@@ -10,7 +10,7 @@ from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
-from scibflow.errors import InputError, require, require_choice
+from scibflow.core.errors import InputError, require, require_choice
 from scibflow.pipeline.layout import Layout
 from scibflow.pipeline.planning.choices import BASELINE, Choice, Shelf
 from scibflow.pipeline.planning.grid import grid_rows

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from random import Random
 
-from scibflow.errors import require, require_choice
+from scibflow.core.errors import require, require_choice
 from scibflow.pipeline.records import Census, Cut, Task
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from scibflow.errors import require, require_choice
+from scibflow.core.errors import require, require_choice
 from scibflow.pipeline.planning import recipes
 from scibflow.pipeline.planning.choices import Choice
 from scibflow.pipeline.planning.grid import completed, first_run, why_not

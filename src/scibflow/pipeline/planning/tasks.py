@@ -6,7 +6,7 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from scibflow.errors import InputError, require
+from scibflow.core.errors import InputError, require
 from scibflow.pipeline import store
 from scibflow.pipeline.layout import Layout
 from scibflow.pipeline.naming import code_digest, digest, slug

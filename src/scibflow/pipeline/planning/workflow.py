@@ -9,7 +9,7 @@ from typing import Any
 import psutil
 from filelock import FileLock, Timeout
 
-from scibflow.errors import InputError
+from scibflow.core.errors import InputError
 from scibflow.pipeline.planning.plan import Plan
 from scibflow.pipeline.planning.planner import make_plan
 from scibflow.pipeline.settings.files import DEMO, read_config

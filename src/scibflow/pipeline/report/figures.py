@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scibflow import pl
-from scibflow.files import replacing
+from scibflow.core.files import replacing
 from scibflow.pipeline.naming import slug
 from scibflow.results import Results
 
@@ -54,7 +54,10 @@ def drawings(results: Results) -> Iterator[Drawing]:
             ("input_effects", "The effect of variable genes and of scaling"): (inputs > 1).any(
                 axis=None
             ),
-            ("metric_heatmap", "Every metric, z-scored"): results.board(dataset).finished.sum() > 1,
+            ("metric_heatmap", "Every metric, z-scored"): results.score_matrix(
+                dataset
+            ).finished.sum()
+            > 1,
             ("time_and_memory", "Time and memory"): (
                 results.best_runs(dataset)["role"] == "method"
             ).any(),

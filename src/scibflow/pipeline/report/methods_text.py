@@ -3,11 +3,11 @@
 from importlib.metadata import version
 from typing import Any
 
-from scibflow.catalog import METRICS, RESCALINGS
+from scibflow.metrics.catalog import METRICS, RESCALINGS
 from scibflow.pipeline import store
 from scibflow.pipeline.planning.plan import Plan
 from scibflow.results import Results
-from scibflow.verdict import listed
+from scibflow.results.verdict import listed
 
 SCIB = (
     "Luecken et al. Benchmarking atlas-level data integration in single-cell genomics. "

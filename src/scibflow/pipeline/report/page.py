@@ -9,13 +9,13 @@ import jinja2
 import numpy as np
 from PIL import Image
 
-from scibflow.catalog import FAILED, METRICS
-from scibflow.files import replacing
+from scibflow.core.files import replacing
+from scibflow.metrics.catalog import FAILED, METRICS
 from scibflow.pipeline.report.figures import Drawing
 from scibflow.pipeline.report.methods_text import methods_paragraph
 from scibflow.pl import method_styles
 from scibflow.results import Results
-from scibflow.verdict import Verdict, cautions
+from scibflow.results.verdict import Verdict, cautions
 
 # Base64 makes these a third larger, and the page stays under 15 MB.
 BYTES_FOR_IMAGES = 9_000_000
@@ -73,7 +73,7 @@ def _rankings(results: Results) -> dict[str, Any]:
     colours = {method: look["color"] for method, look in method_styles(results).items()}
 
     def table(view: Results, dataset: str) -> dict[str, Any]:
-        ranking, board = view.ranking(dataset), view.board(dataset)
+        ranking, board = view.ranking(dataset), view.score_matrix(dataset)
         shown = board.metrics.isin(view.scheme.panel.metrics) & np.isfinite(board.values).any(
             axis=0
         )

@@ -5,16 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from scibflow.catalog import FAILED, NOT_APPLICABLE, NOT_RUN, OK
+from scibflow.metrics.catalog import FAILED, NOT_APPLICABLE, NOT_RUN, OK
 from scibflow.pipeline import store
 from scibflow.pipeline.layout import Layout
 from scibflow.pipeline.planning.plan import Plan
 from scibflow.pipeline.records import Row, Run, Task
 from scibflow.pipeline.running.logs import cause_of_failure
-from scibflow.ranking import Scheme, with_totals
-from scibflow.ranking.board import VARIANT
-from scibflow.ranking.sweeps import POINT
-from scibflow.results import NUMBERS
+from scibflow.results.folder import NUMBERS
+from scibflow.results.ranking import Scheme, with_totals
+from scibflow.results.ranking.score_matrix import VARIANT
+from scibflow.results.ranking.sweeps import POINT
 
 ABOUT = ["title", "labels", "role"]
 SWEPT = ["dataset", "sweep", "kind", "level", "method", "seed"]

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from scibflow.kernels.neighbors import nearest
-from scibflow.kernels.threads import thread_map, use_threads
+from scibflow.core.kernels.neighbors import nearest
+from scibflow.core.kernels.threads import thread_map, use_threads
 from scibflow.pipeline import store
 from scibflow.pipeline.data.cells import pilot
 from scibflow.pipeline.data.task import read_cells

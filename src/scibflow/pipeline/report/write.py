@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from scibflow.catalog import FAILED, NOT_RUN
+from scibflow.metrics.catalog import FAILED, NOT_RUN
 from scibflow.pipeline import store
 from scibflow.pipeline.planning.plan import Plan
 from scibflow.pipeline.report.figures import draw_all
@@ -15,9 +15,9 @@ from scibflow.pipeline.report.scib_table import in_scib_layout
 from scibflow.pipeline.report.tables import collect
 from scibflow.pipeline.report.umaps import umaps
 from scibflow.pipeline.running.logs import cause_of_failure
-from scibflow.ranking import Scheme, rank_across, rank_sweep
-from scibflow.results import FILES, Results, write_table
-from scibflow.verdict import Verdict
+from scibflow.results.folder import FILES, Results, write_table
+from scibflow.results.ranking import Scheme, rank_across, rank_sweep
+from scibflow.results.verdict import Verdict
 
 FIGURE_LIST = ".done/figures.json"
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from scibflow.errors import InputError
+from scibflow.core.errors import InputError
 
 CAUSE, FINISHED = "Failed: ", "Finished."
 UNTOLD = "the job was killed, perhaps for its memory or time"

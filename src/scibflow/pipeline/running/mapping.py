@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from scibflow import tl
-from scibflow.catalog import NOT_APPLICABLE, OK
+from scibflow.metrics.catalog import NOT_APPLICABLE, OK
 from scibflow.pipeline.layout import Layout
 from scibflow.pipeline.records import Run, Settings
 from scibflow.pipeline.running.outputs import checked_output, rows_of

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from scibflow.kernels.matrix import Matrix
-from scibflow.kernels.pca import pca
-from scibflow.kernels.threads import use_threads
-from scibflow.kernels.variable_genes import embed_expression, variable_genes_per_batch
+from scibflow.core.kernels.matrix import Matrix
+from scibflow.core.kernels.pca import pca
+from scibflow.core.kernels.threads import use_threads
+from scibflow.core.kernels.variable_genes import embed_expression, variable_genes_per_batch
+from scibflow.core.slots import batches_of, graph_from, stored_values
 from scibflow.pipeline import store
 from scibflow.pipeline.layout import Layout
 from scibflow.pipeline.records import Run
 from scibflow.pipeline.running.logs import Failure
-from scibflow.slots import batches_of, graph_from, stored_values
 
 
 def checked_output(

@@ -16,6 +16,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from scibflow import pp
+from scibflow.core.slots import order_by_name
 from scibflow.pipeline import store
 from scibflow.pipeline.data.cells import stored_name
 from scibflow.pipeline.data.sources import read_embedding
@@ -25,7 +26,6 @@ from scibflow.pipeline.records import Run, Settings
 from scibflow.pipeline.running import mapping
 from scibflow.pipeline.running.foreign import run_elsewhere
 from scibflow.pipeline.running.outputs import checked_output
-from scibflow.slots import order_by_name
 
 
 def run_method(run: Run, layout: Layout, threads: int) -> AnnData:

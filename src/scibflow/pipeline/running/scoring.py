@@ -9,17 +9,17 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from scibflow.catalog import ALWAYS_SCORED, FAILED, NOT_APPLICABLE, OK
-from scibflow.kernels.matrix import Matrix
-from scibflow.kernels.threads import use_threads
-from scibflow.kernels.variable_genes import variable_genes_per_batch
-from scibflow.metrics.before import Before
-from scibflow.metrics.case import Case, NotApplicable
+from scibflow.core.kernels.matrix import Matrix
+from scibflow.core.kernels.threads import use_threads
+from scibflow.core.kernels.variable_genes import variable_genes_per_batch
+from scibflow.core.slots import batches_of, labels_of, order_by_name
+from scibflow.metrics.catalog import ALWAYS_SCORED, FAILED, NOT_APPLICABLE, OK
+from scibflow.metrics.inputs import MetricInput, NotApplicable
 from scibflow.metrics.scoring import compute, leiden_seed, scib_engine
+from scibflow.metrics.unintegrated import UnintegratedSummary
 from scibflow.metrics.withheld import on_cells
 from scibflow.pipeline.data.task import feature_set
 from scibflow.pipeline.records import Run
-from scibflow.slots import batches_of, labels_of, order_by_name
 
 
 def describe_before(task: AnnData, threads: int) -> AnnData:
@@ -27,7 +27,7 @@ def describe_before(task: AnnData, threads: int) -> AnnData:
     matrix, batches = Matrix.of(task.X), batches_of(task.obs, "batch").codes
     labels = labels_of(task.obs, "label").codes
     with use_threads(threads):
-        before = Before.of(
+        before = UnintegratedSummary.of(
             matrix, task.var_names, batches, labels, _conditions(task.obs), ALWAYS_SCORED
         )
     variable_genes = {
@@ -49,13 +49,15 @@ def score_run(
     """Return a record per output and metric. Given the task, scIB's come from the scib package."""
     batches, labels = batches_of(cells, "batch").codes, labels_of(cells, "label")
     pseudotime = cells["pseudotime"].to_numpy() if "pseudotime" in cells else None
-    known = Before(**{**before, "variable_genes": before["variable_genes"].get(run.features)})
+    known = UnintegratedSummary(
+        **{**before, "variable_genes": before["variable_genes"].get(run.features)}
+    )
     order, seed, records = order_by_name(cells.index), leiden_seed(run.seed), []
     with use_threads(threads):
         for kind in run.outputs:
             values = sparse.csr_array(output.obsp[kind]) if kind == "graph" else output.obsm[kind]
             genes = output.uns["variable_genes"] if kind == "expression" else None
-            case = Case(
+            case = MetricInput(
                 values, batches, labels.codes, order, known, genes, pseudotime,
                 _conditions(cells), seed,
             )  # fmt: skip

@@ -1,6 +1,6 @@
 """The steps of a run. Each reads stored files, and writes one whole or not at all."""
 
-from scibflow.catalog import FAILED
+from scibflow.metrics.catalog import FAILED
 from scibflow.pipeline import store
 from scibflow.pipeline.data.task import read_cells, read_task
 from scibflow.pipeline.layout import Layout

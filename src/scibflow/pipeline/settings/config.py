@@ -11,8 +11,8 @@ from pydantic import (
     model_validator,
 )
 
-from scibflow.catalog import ALWAYS_SCORED, METRICS, PANELS, Panel, Rescaling, Rules
-from scibflow.errors import require, require_choice
+from scibflow.core.errors import require, require_choice
+from scibflow.metrics.catalog import ALWAYS_SCORED, METRICS, PANELS, Panel, Rescaling, Rules
 from scibflow.pipeline.settings.dataset import Dataset
 from scibflow.pipeline.settings.schema import (
     Features,

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
-from scibflow.errors import require
+from scibflow.core.errors import require
 from scibflow.pipeline.settings.schema import Name, Names, Schema, Seed, one_or_more
 
 FILE_COLUMN = "file"

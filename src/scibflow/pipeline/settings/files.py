@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from scibflow.errors import InputError, require
+from scibflow.core.errors import InputError, require
 
 PACKAGE = Path(__file__).parents[2]
 # A wheel carries the workflow inside the package; a checkout has it at its root.

@@ -16,7 +16,7 @@ from pydantic import (
     ValidationError,
 )
 
-from scibflow.errors import InputError, require, require_choice
+from scibflow.core.errors import InputError, require, require_choice
 from scibflow.pipeline.naming import files_digest, slug
 from scibflow.pipeline.settings.files import read_config
 from scibflow.pipeline.settings.schema import ListOf, Schema, parse

@@ -12,7 +12,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from scibflow.errors import InputError, unknown_name
+from scibflow.core.errors import InputError, unknown_name
 
 Item = TypeVar("Item")
 Model = TypeVar("Model", bound="Schema")

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from scibflow.errors import require
+from scibflow.core.errors import require
 from scibflow.pipeline.settings.schema import (
     Features,
     ListOf,

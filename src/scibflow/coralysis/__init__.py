@@ -1,0 +1,1 @@
+"""Coralysis: integration by multi-level divisive clustering, and mapping onto its references."""

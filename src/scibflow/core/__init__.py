@@ -1,0 +1,1 @@
+"""What the methods, the metrics and the workflow share."""

@@ -1,0 +1,127 @@
+"""Exact Euclidean neighbours, from differences, so that identical points are at exactly 0."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scibflow.core.kernels.compiled import Floats, Ints, kernel, subroutine
+from scibflow.core.kernels.lanes import (
+    LANES,
+    add_product,
+    below,
+    load,
+    lowest_bit,
+    spread,
+    store,
+    subtract,
+)
+from scibflow.core.kernels.threads import blocks, thread_map
+
+QUERIES_PER_BLOCK = 256
+# A block of queries passes over this many panels at a time, which then stay in the cache.
+PANELS_PER_PASS = 64
+# Keeping a sorted list costs the square of its length, so longer ones are found by selection.
+MOST_BY_INSERTION = 200
+
+
+class Neighbors(NamedTuple):
+    """One row per query, nearest first."""
+
+    indices: Ints
+    distances: Floats
+
+    def first(self, k: int) -> "Neighbors":
+        return Neighbors(self.indices[:, :k].copy(), self.distances[:, :k].copy())
+
+
+def as_panels(points: Floats, padding: float) -> Floats:
+    """Lay points out as panels x axes x lanes, a point to a lane."""
+    padded = np.full((-(-len(points) // LANES) * LANES, points.shape[1]), padding, np.float32)
+    padded[: len(points)] = points
+    return np.ascontiguousarray(padded.reshape(-1, LANES, points.shape[1]).transpose(0, 2, 1))
+
+
+def exact_nearest(points: Floats, k: int, queries: Floats, skip: Ints | None = None) -> Neighbors:
+    """Find each query's `k` nearest points but its own in `skip`; ties go to the earlier point."""
+    centre = points.mean(axis=0, dtype=np.float64)
+    panels = as_panels(points - centre, np.inf)
+    skip = np.full(len(queries), -1) if skip is None else skip
+    shape = len(queries), k
+    found = Neighbors(np.zeros(shape, np.int64), np.full(shape, np.inf, np.float32))
+
+    def search(rows: slice) -> None:
+        block = np.ascontiguousarray(queries[rows] - centre, dtype=np.float32)
+        if k <= MOST_BY_INSERTION:
+            _search(panels, block, skip[rows], found.indices[rows], found.distances[rows])
+            return
+        for row in range(rows.start, rows.stop, 4):
+            four = _all_distances(panels, block[row - rows.start :][:4])
+            for query, squares in enumerate(four, row):
+                squares[skip[query]] = np.inf  # -1 is the spare last entry
+                close = np.flatnonzero(squares <= np.partition(squares, k - 1)[k - 1])
+                close = close[np.argsort(squares[close], kind="stable")[:k]]
+                found.indices[query], found.distances[query] = close, squares[close]
+
+    if k:
+        thread_map(search, blocks(len(queries), QUERIES_PER_BLOCK))
+    np.sqrt(found.distances, out=found.distances)
+    return found
+
+
+@subroutine
+def squared_distances(panels: Floats, panel: int, queries: Floats, first: int) -> tuple:
+    """Return a panel's squared distances from four queries; the last query repeats to fill up."""
+    last, n_axes = len(queries) - 1, panels.shape[1]
+    q0, q1, q2, q3 = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    s0 = s1 = s2 = s3 = spread(0)
+    for axis in range(n_axes):
+        values = load(panels, (panel * n_axes + axis) * LANES)
+        d0, d1 = (
+            subtract(values, spread(queries[q0, axis])),
+            subtract(values, spread(queries[q1, axis])),
+        )
+        d2, d3 = (
+            subtract(values, spread(queries[q2, axis])),
+            subtract(values, spread(queries[q3, axis])),
+        )
+        s0, s1 = add_product(s0, d0, d0), add_product(s1, d1, d1)
+        s2, s3 = add_product(s2, d2, d2), add_product(s3, d3, d3)
+    return s0, s1, s2, s3
+
+
+@kernel
+def _all_distances(panels: Floats, queries: Floats) -> Floats:
+    """Return the squared distances from up to four queries, and one spare entry in each row."""
+    width = len(panels) * LANES + 1
+    squares = np.empty((4, width), np.float32)
+    squares[:, -1] = np.inf
+    for panel in range(len(panels)):
+        for row, sums in enumerate(squared_distances(panels, panel, queries, 0)):
+            store(squares, row * width + panel * LANES, sums)
+    return squares[: len(queries)]
+
+
+@kernel
+def _search(panels: Floats, queries: Floats, skip: Ints, indices: Ints, squares: Floats) -> None:
+    last, lanes = indices.shape[1] - 1, np.empty(LANES, np.float32)
+    for start in range(0, len(panels), PANELS_PER_PASS):
+        for first in range(0, len(queries), 4):
+            for panel in range(start, min(start + PANELS_PER_PASS, len(panels))):
+                sums = squared_distances(panels, panel, queries, first)
+                for offset in range(4):
+                    query = min(first + offset, len(queries) - 1)
+                    nearer = below(sums[offset], spread(squares[query, last]))
+                    if nearer == 0 or query != first + offset:
+                        continue
+                    store(lanes, 0, sums[offset])
+                    while nearer:
+                        lane = lowest_bit(nearer)
+                        nearer &= nearer - 1
+                        value, point, place = lanes[lane], panel * LANES + lane, last
+                        if value >= squares[query, last] or point == skip[query]:
+                            continue
+                        while place > 0 and squares[query, place - 1] > value:
+                            squares[query, place] = squares[query, place - 1]
+                            indices[query, place] = indices[query, place - 1]
+                            place -= 1
+                        squares[query, place], indices[query, place] = value, point

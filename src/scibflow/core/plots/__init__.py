@@ -1,0 +1,1 @@
+"""What all the figures share: their style, and ways to draw cells and tables."""

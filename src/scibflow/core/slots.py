@@ -1,0 +1,149 @@
+"""Reading matrices and columns from an AnnData, with errors that name the fix."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import NDArray
+from scipy import sparse
+
+from scibflow.core.errors import require, require_choice, unknown_name
+
+# How a missing label reads once a table has passed through R, pandas or a spreadsheet.
+NO_LABEL = frozenset({"", "unknown", "nan", "na", "n/a", "<na>", "none"})
+# No logarithm of a count comes near this.
+LARGEST_LOG_VALUE = 30
+
+Seed = int | np.random.Generator | None
+
+
+class Groups(NamedTuple):
+    """Each cell's position in the sorted `names`; -1 if it has no group."""
+
+    codes: NDArray[np.integer[Any]]
+    names: NDArray[np.object_]
+
+    def categorical(self) -> pd.Categorical:
+        return pd.Categorical.from_codes(self.codes, self.names)
+
+
+def column(obs: pd.DataFrame, key: str) -> pd.Series:
+    require(key in obs, unknown_name("obs column", key, obs.columns))
+    return obs[key]
+
+
+def batches_of(obs: pd.DataFrame, key: str, *, fewest: int = 2) -> Groups:
+    batches = _groups(column(obs, key), {"", "nan", "<na>"})
+    missing = int((batches.codes < 0).sum())
+    require(
+        not missing,
+        f"The batch column {key!r} has no value for {missing} of {len(obs)} cells. "
+        "Give them a batch, or remove them.",
+    )
+    require(
+        len(batches.names) >= fewest,
+        f"The batch column {key!r} holds only one batch, so there is nothing to integrate. "
+        "Name the column that tells samples, donors or studies apart.",
+    )
+    return batches
+
+
+def names_among(names: Iterable[object], groups: Groups, kind: str) -> list[int]:
+    """Return the codes of groups that a user names, as text or as the column's own values."""
+    texts, known = [_as_text(name) for name in names], list(groups.names)
+    for text in texts:
+        require_choice(kind, text, known)
+    return [known.index(text) for text in texts]
+
+
+def batch_codes(obs: pd.DataFrame, key: str | None) -> NDArray[np.integer[Any]]:
+    """Number the batches; without a key, all cells are one."""
+    return np.zeros(len(obs), np.int64) if key is None else batches_of(obs, key, fewest=1).codes
+
+
+def labels_of(obs: pd.DataFrame, key: str | None, also_unknown: Sequence[str] = ()) -> Groups:
+    """Number the labels; without a key, no cell has one."""
+    values = pd.Series(None, obs.index, object) if key is None else column(obs, key)
+    return _groups(values, NO_LABEL.union(also_unknown))
+
+
+def numbers_of(obs: pd.DataFrame, key: str) -> NDArray[np.float64]:
+    values = column(obs, key)
+    require(pd.api.types.is_numeric_dtype(values), f"The column {key!r} is not numeric.")
+    return values.to_numpy(dtype=float, na_value=np.nan)
+
+
+def expression_of(adata: AnnData, layer: str | None) -> Any:
+    """Return `X` or a layer, once it is known to be finite."""
+    if layer is None:
+        require(adata.X is not None, "The data has no X. Name a layer.")
+        return finite(adata.X, "X")
+    require_choice("layer", layer, adata.layers)
+    return finite(adata.layers[layer], f"Layer {layer!r}")
+
+
+def log_expression_of(adata: AnnData, layer: str | None) -> Any:
+    """Return `X` or a layer, refusing what is plainly raw counts."""
+    values = expression_of(adata, layer)
+    stored = stored_values(values)
+    require(stored.any(), "The expression is zero everywhere.")
+    too_high = stored.max() > LARGEST_LOG_VALUE and stored.min() >= 0
+    require(
+        not (too_high or all_whole(stored)),
+        "The expression holds counts or other linear values, so it is not log-normalised. "
+        "Call `sf.pp.normalize(adata)` first, or name a log-normalised layer.",
+    )
+    return values
+
+
+def all_whole(stored: NDArray[Any]) -> bool:
+    """Judge by about a million of the values, spread over all of them."""
+    sample = stored[:: stored.size // 1_000_000 + 1]
+    return bool(sample.any() and (sample == sample.round()).all())
+
+
+def embedding_of(adata: AnnData, key: str) -> NDArray[Any]:
+    require_choice("embedding", key, adata.obsm)
+    return finite(np.asarray(adata.obsm[key]), f"obsm[{key!r}]")
+
+
+def graph_from(connectivities: Any, what: str) -> sparse.csr_array:
+    """Return the graph undirected, and without loops or zeros."""
+    graph = sparse.csr_array(finite(connectivities, what), dtype=np.float32)
+    require(graph.data.min(initial=0) >= 0, f"{what} has negative weights; give connectivities.")
+    upper = sparse.triu(graph.maximum(graph.T), 1, "csr")
+    return upper + upper.T
+
+
+def stored_values(values: Any) -> NDArray[Any]:
+    return values.data if sparse.issparse(values) else np.asarray(values)
+
+
+def finite(values: Any, what: str) -> Any:
+    stored = stored_values(values)
+    if stored.size:
+        require(not np.isnan(stored.max()), f"{what} holds NaN.")
+        require(np.isfinite([stored.min(), stored.max()]).all(), f"{what} holds infinity.")
+    return values
+
+
+def order_by_name(names: pd.Index) -> NDArray[np.intp]:
+    """Return a shuffle that depends on the names alone, not on the order that they came in."""
+    return np.argsort(pd.util.hash_array(names.to_numpy(dtype=object)), kind="stable")
+
+
+def _groups(values: pd.Series, missing: set[str] | frozenset[str]) -> Groups:
+    """Number the values as text, so that 1, "1" and " 1" are one group whatever the dtype."""
+    codes, distinct = pd.factorize(values)
+    texts = [_as_text(value) for value in distinct]
+    names = sorted({text for text in texts if text.lower() not in missing})
+    position = {name: index for index, name in enumerate(names)}
+    lookup = np.array([*(position.get(text, -1) for text in texts), -1], dtype=np.int64)
+    return Groups(lookup[codes], np.array(names, dtype=object))
+
+
+def _as_text(value: object) -> str:
+    whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return f"{value:.0f}" if whole else str(value).strip()

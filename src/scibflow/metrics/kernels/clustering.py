@@ -1,0 +1,174 @@
+"""Leiden clustering by modularity (Traag, Waltman and van Eck 2019), at scIB's ten resolutions.
+
+igraph's holds Python's lock, so its resolutions cannot run side by side, and it would be most of
+the time of scoring.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from scibflow.core.kernels.compiled import Floats, Ints, kernel, subroutine
+from scibflow.core.kernels.groups import renumber
+from scibflow.core.kernels.threads import thread_map
+from scibflow.metrics.kernels.graph import Edges, edge_arrays
+
+RESOLUTIONS = np.arange(1, 11) / 5
+ITERATIONS = 2
+
+
+def leiden_sweep(graph: sparse.csr_array, seed: int) -> list[Ints]:
+    edges, strengths = edge_arrays(graph), graph.sum(axis=1, dtype=float)
+
+    def cluster(job: tuple[float, np.random.Generator]) -> Ints:
+        resolution, rng = job
+        found: Ints = np.arange(len(strengths))
+        for _ in range(ITERATIONS):
+            found = _iterate(edges, strengths, found, resolution / (strengths.sum() or 1), rng)
+        return found
+
+    generators = np.random.default_rng(seed).spawn(len(RESOLUTIONS))
+    return thread_map(cluster, zip(RESOLUTIONS, generators, strict=True), "Clusterings")
+
+
+def _iterate(
+    edges: Edges, strengths: Floats, clusters: Ints, price: float, rng: np.random.Generator
+) -> Ints:
+    """Move nodes, split clusters into well-connected parts, make those the nodes, and repeat."""
+    node_of_cell: Ints = np.arange(len(clusters))
+    parts: Ints
+    while True:
+        order = rng.permutation(len(clusters))
+        clusters = renumber(_move_nodes(*edges, strengths, clusters, price, order))
+        if clusters.max() + 1 == len(clusters):
+            return clusters[node_of_cell]
+        parts = renumber(_refine(*edges, strengths, clusters, price, order))
+        if parts.max() + 1 == len(parts):
+            parts = clusters
+        edges = _merge_nodes(*edges, parts, np.argsort(parts, kind="stable"), parts.max() + 1)
+        strengths, node_of_cell = np.bincount(parts, strengths).astype(float), parts[node_of_cell]
+        of_part: Ints = np.empty(len(strengths), np.int64)
+        of_part[parts] = clusters
+        clusters = of_part
+
+
+@subroutine
+def _tally(group: int, weight: float, totals: Floats, seen: Ints, count: int) -> int:
+    """Add a positive weight to a group's total, listing the group the first time."""
+    seen[count] = group
+    count += int(totals[group] == 0)
+    totals[group] += weight
+    return count
+
+
+@kernel
+def _move_nodes(
+    indptr: Ints,
+    indices: Ints,
+    weights: Floats,
+    strengths: Floats,
+    start: Ints,
+    price: float,
+    order: Ints,
+) -> Ints:
+    n = len(start)
+    clusters, mass, sizes = start.astype(np.uint32), np.zeros(n), np.zeros(n, np.int32)
+    for node in range(n):
+        mass[clusters[node]] += strengths[node]
+        sizes[clusters[node]] += 1
+    empty, n_empty = np.empty(n + 1, np.uint32), 0
+    for cluster in range(n):
+        empty[n_empty] = cluster
+        n_empty += int(sizes[cluster] == 0)
+
+    queue, queued, head, waiting = order.copy(), np.ones(n, np.bool_), 0, n
+    links, seen = np.zeros(n), np.empty(n + 1, np.uint32)
+    while waiting:
+        node, count = queue[head], 0
+        head, waiting, queued[node] = (head + 1) % n, waiting - 1, False
+        for edge in range(indptr[node], indptr[node + 1]):
+            count = _tally(clusters[indices[edge]], weights[edge], links, seen, count)
+        own, cost = clusters[node], price * strengths[node]
+        mass[own] -= strengths[node]
+        sizes[own] -= 1
+        best, gain = own, links[own] - cost * mass[own] + 1e-10
+        for place in range(count):
+            cluster = seen[place]
+            if links[cluster] - cost * mass[cluster] > gain:
+                best, gain = cluster, links[cluster] - cost * mass[cluster]
+            links[cluster] = 0
+        if gain < 0 and sizes[own]:
+            n_empty -= 1
+            best = empty[n_empty]
+        clusters[node] = best
+        mass[best] += strengths[node]
+        sizes[best] += 1
+        if best != own:
+            empty[n_empty] = own
+            n_empty += int(sizes[own] == 0)
+            for edge in range(indptr[node], indptr[node + 1]):
+                other = indices[edge]
+                if not queued[other] and clusters[other] != best:
+                    queue[(head + waiting) % n], queued[other] = other, True
+                    waiting += 1
+    return clusters.astype(np.int64)
+
+
+@kernel
+def _refine(
+    indptr: Ints,
+    indices: Ints,
+    weights: Floats,
+    strengths: Floats,
+    clusters: Ints,
+    price: float,
+    order: Ints,
+) -> Ints:
+    """Join each lone node to the best part of its cluster, if both are well connected in it."""
+    n = len(clusters)
+    parts, mass, alone = np.arange(n), strengths.copy(), np.ones(n, np.bool_)
+    cluster_mass, outward = np.zeros(n), np.zeros(n)
+    for node in range(n):
+        cluster_mass[clusters[node]] += strengths[node]
+        for edge in range(indptr[node], indptr[node + 1]):
+            outward[node] += weights[edge] * (clusters[indices[edge]] == clusters[node])
+
+    links, seen = np.zeros(n), np.empty(n + 1, np.uint32)
+    for node in order:
+        whole, count = cluster_mass[clusters[node]], 0
+        if not alone[node] or outward[node] < price * mass[node] * (whole - mass[node]):
+            continue
+        for edge in range(indptr[node], indptr[node + 1]):
+            if clusters[indices[edge]] == clusters[node]:
+                count = _tally(parts[indices[edge]], weights[edge], links, seen, count)
+        best, gain, shared = -1, 0.0, 0.0
+        for place in range(count):
+            part = seen[place]
+            joined = links[part] - price * strengths[node] * mass[part]
+            if joined > gain and outward[part] >= price * mass[part] * (whole - mass[part]):
+                best, gain, shared = int(part), joined, links[part]
+            links[part] = 0
+        if best >= 0:
+            parts[node], alone[node], alone[best] = best, False, False
+            mass[best] += strengths[node]
+            outward[best] += outward[node] - 2 * shared
+    return parts
+
+
+@kernel
+def _merge_nodes(
+    indptr: Ints, indices: Ints, weights: Floats, parts: Ints, by_part: Ints, n_parts: int
+) -> Edges:
+    """Return the graph between the parts, without loops."""
+    starts = np.zeros(n_parts + 1, np.uint64)
+    targets, summed = np.empty(len(indices) + 1, np.uint32), np.empty(len(indices), np.float32)
+    links, used = np.zeros(n_parts), 0
+    for place, node in enumerate(by_part):
+        part = parts[node]
+        for edge in range(indptr[node], indptr[node + 1]):
+            if parts[indices[edge]] != part:
+                used = _tally(parts[indices[edge]], weights[edge], links, targets, used)
+        if place + 1 == len(by_part) or parts[by_part[place + 1]] != part:
+            starts[part + 1] = used
+            for edge in range(starts[part], starts[part + 1]):
+                summed[edge], links[targets[edge]] = links[targets[edge]], 0
+    return starts, targets[:used], summed[:used]

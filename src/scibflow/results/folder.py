@@ -1,0 +1,157 @@
+"""A results folder, as tables."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from scibflow.core.errors import require, require_choice
+from scibflow.core.files import replacing, require_readable_format
+from scibflow.metrics.catalog import OK, PANELS, Panel
+from scibflow.results.ranking.score_matrix import VARIANT, Scheme, ScoreMatrix
+from scibflow.results.ranking.tables import ranking_of
+from scibflow.results.ranking.uncertainty import Uncertainty
+
+# Each table's file, by field.
+FILES = {
+    "scores": "scores.tsv",
+    "by_label": "scores_by_label.tsv",
+    "runs": "runs.tsv",
+    "composition": "composition.tsv",
+    "sweeps": "sweeps.tsv",
+    "confusion": "mapping_confusion.tsv",
+    "umaps": "umaps.tsv",
+}
+NUMBERS = {
+    "seed", "value", "without", "withheld", "seconds", "peak_mb", "threads", "cells", "wrong_share",
+    "x", "y",
+}  # fmt: skip
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+FORMULA = r"(?='*[=+\-@\t\r])"
+
+
+@dataclass(frozen=True)
+class Results:
+    """Make one with `read`. `but` ranks the same scores in another way."""
+
+    scores: pd.DataFrame
+    by_label: pd.DataFrame = field(default_factory=pd.DataFrame)
+    runs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    composition: pd.DataFrame = field(default_factory=pd.DataFrame)
+    sweeps: pd.DataFrame = field(default_factory=pd.DataFrame)
+    confusion: pd.DataFrame = field(default_factory=pd.DataFrame)
+    umaps: pd.DataFrame = field(default_factory=pd.DataFrame)
+    provenance: dict[str, Any] = field(default_factory=dict)
+    scheme: Scheme = field(default_factory=Scheme)
+
+    @classmethod
+    def read(cls, folder: str | Path) -> Results:
+        folder = Path(folder).expanduser()
+        record = folder / "provenance.json"
+        require(record.is_file(), f"{folder} is no results folder: it has no provenance.json.")
+        provenance = json.loads(record.read_bytes())
+        require_readable_format(provenance["format_version"], folder)
+        tables = {name: read_table(folder / file) for name, file in FILES.items()}
+        return cls(**tables, provenance=provenance).as_configured()
+
+    def as_configured(self) -> Results:
+        return self.but(**{key: self.provenance["config"][key] for key in Scheme._fields})
+
+    def but(self, **options: Any) -> Results:
+        """Change the `panel`, `rules`, `rescale` or `batch_weight`."""
+        if isinstance(name := options.get("panel"), str):
+            require_choice("panel", name, self.panels)
+            options["panel"] = self.panels[name]
+        return replace(self, scheme=self.scheme.but(**options)) if options else self
+
+    @cached_property
+    def datasets(self) -> list[str]:
+        return list(self.scores["dataset"].unique())
+
+    @cached_property
+    def panels(self) -> dict[str, Panel]:
+        own = self.provenance.get("config", {}).get("panels", {})
+        panels = PANELS | {name: Panel(name, tuple(metrics)) for name, metrics in own.items()}
+        if self.scheme.rules == "fair" and (self.scores["output"] == "graph").any():
+            for_graphs = [panel.for_graphs() for panel in panels.values()]
+            panels |= {panel.name: panel for panel in for_graphs if panel.has_both_groups}
+        return panels
+
+    def name_of(self, dataset: str | None) -> str:
+        """Check a dataset's name, which may be left out if there is only one."""
+        require(dataset or len(self.datasets) == 1, f"Name one of the datasets {self.datasets}.")
+        require_choice("dataset", dataset or self.datasets[0], self.datasets)
+        return dataset or self.datasets[0]
+
+    def rows(self, table: str, dataset: str) -> pd.DataFrame:
+        whole = getattr(self, table)
+        return whole[whole["dataset"] == dataset] if len(whole.columns) else whole
+
+    def score_matrix(self, dataset: str) -> ScoreMatrix:
+        return self.uncertainty(dataset).board
+
+    def uncertainty(self, dataset: str) -> Uncertainty:
+        if dataset not in self._uncertainties:
+            board = ScoreMatrix.of(self.rows("scores", dataset), self.scheme)
+            self._uncertainties[dataset] = Uncertainty(board, self.rows("by_label", dataset))
+        return self._uncertainties[dataset]
+
+    def ranking(self, dataset: str | None = None) -> pd.DataFrame:
+        """Return the rows of `ranking.tsv` for this panel: one dataset's, or all."""
+        if dataset is None:
+            return pd.concat(map(self.ranking, self.datasets), ignore_index=True)
+        table = ranking_of(self.uncertainty(dataset))
+        table.insert(0, "dataset", dataset)
+        return table
+
+    def best_runs(self, dataset: str) -> pd.DataFrame:
+        """Return each method's first variant in the ranking, then any graphs. No controls."""
+        ranking, scores = self.ranking(dataset), self.rows("scores", dataset)
+        table = ranking[
+            ranking["overall"].notna() | self.score_matrix(dataset).finished[ranking.index]
+        ]
+        graphs = scores[(scores["output"] == "graph") & (scores["status"] == OK)]
+        table = pd.concat([table, graphs[table.columns.intersection(graphs.columns)]])
+        return table[table["role"] != "control"].drop_duplicates("method")
+
+    def seconds(self, dataset: str) -> pd.DataFrame:
+        """Return each input's mean `seconds` and highest `peak_mb`, by method."""
+        runs = self.rows("runs", dataset)
+        done = runs[(runs["sweep"] == "") & runs["seconds"].notna()]
+        keys = [key for key in VARIANT if key != "output"]
+        return done.groupby(keys, as_index=False).agg({"seconds": "mean", "peak_mb": "max"})
+
+    @cached_property
+    def _uncertainties(self) -> dict[str, Uncertainty]:
+        return {}
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write a TSV or CSV file in which users' names stay text."""
+    table, formula = table.copy(), re.compile(f"^{FORMULA}")
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        risky = [
+            text for text in table[name].unique() if isinstance(text, str) and formula.match(text)
+        ]
+        if risky:
+            table[name] = table[name].astype(object).replace({text: f"'{text}" for text in risky})
+    with replacing(path) as partial:
+        table.to_csv(partial, sep="," if path.suffix == ".csv" else "\t", index=False)
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    table = pd.read_table(path, dtype=object, keep_default_na=False)
+    for name in table:
+        if name in NUMBERS:
+            table[name] = table[name].mask(table[name] == "").astype(float)
+        elif name == "estimate":
+            table[name] = table[name] == "True"
+        else:
+            table[name] = table[name].str.replace(f"^'{FORMULA}", "", regex=True)
+    return table

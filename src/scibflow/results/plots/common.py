@@ -1,0 +1,134 @@
+"""What the figures of a results folder share: arguments, and each method's name and colour."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from scibflow.core.plots.style import COLOURS, FAINT, STRIPE, Figure, shorten, styled
+from scibflow.metrics.catalog import GIVEN, RESCALINGS
+from scibflow.results.folder import Results
+
+CONTROL = "#b8b8b8"
+# Methods past the last colour are told apart by their lines.
+DASHES = ["-", "--", ":", "-."]
+FEWEST_LEGEND_ROWS, LEGEND_ROWS_PER_INCH = 24, 5
+
+
+def of_results(draw: Callable[..., Figure]) -> Callable[..., Figure]:
+    """Let a figure take a folder as its results, no name for a lone dataset, and options."""
+
+    @wraps(draw)
+    def call(
+        results: Results | str | Path, dataset: str | None = None, *names: str, **options: Any
+    ) -> Figure:
+        results = opened(results, **options)
+        return draw(results, results.name_of(dataset), *names)
+
+    return styled(call)
+
+
+def opened(results: Results | str | Path, **options: Any) -> Results:
+    return (results if isinstance(results, Results) else Results.read(results)).but(**options)
+
+
+def method_styles(results: Results) -> dict[str, dict[str, Any]]:
+    """Give each method one colour and line, in the order of the run table."""
+    table = results.runs if len(results.runs) else results.ranking()
+    roles = table.drop_duplicates("method").set_index("method")["role"]
+    greys = {"baseline": FAINT, "control": CONTROL}
+    return {
+        name: {"color": greys[role], "ls": "-"} for name, role in roles.items() if role in greys
+    } | {
+        name: {"color": COLOURS[i % len(COLOURS)], "ls": DASHES[i // len(COLOURS) % len(DASHES)]}
+        for i, name in enumerate(roles.index[roles == "method"])
+    }
+
+
+def method_names(table: pd.DataFrame) -> list[str]:
+    """Return each row's method as shown, with a dagger if it was given labels."""
+    return [
+        shorten(t) + " †" * (given != "none") for t, given in table[["title", "labels"]].to_numpy()
+    ]
+
+
+def variant_names(table: pd.DataFrame) -> list[str]:
+    """Name each row by its method, and by those of its inputs and outputs that differ."""
+    keys = [key for key in ("features", "scaling") if table[key].nunique() > 1]
+    outputs = table["output"].where(
+        table.groupby("method")["output"].transform("nunique") > 1, GIVEN
+    )
+    parts = table[keys].assign(output=outputs).to_numpy()
+    details = [", ".join(part for part in row if part != GIVEN) for row in parts]
+    return [
+        f"{name} ({d})" if d else name for name, d in zip(method_names(table), details, strict=True)
+    ]
+
+
+def label_note(table: pd.DataFrame) -> str:
+    given = set(table["labels"][table["role"] != "control"]) - {"none"}
+    if not given:
+        return "† Was given cell labels." * bool((table["labels"] != "none").any())
+    return (
+        f"† Was given cell labels ({given.pop()})."
+        if len(given) == 1
+        else "† Was given cell labels."
+    )
+
+
+def scheme_note(results: Results) -> str:
+    panel, rules, rescale, weight = results.scheme
+    return (
+        f"Overall = {weight:g} batch + {1 - weight:g} bio, on the {panel.name} panel under the "
+        f"{rules} rules, {RESCALINGS[rescale]}."
+    )
+
+
+def method_legend(results: Results, table: pd.DataFrame) -> list[Line2D]:
+    table, look = table.drop_duplicates("method"), method_styles(results)
+    pairs = zip(table["method"], method_names(table), strict=True)
+    return [Line2D([], [], label=f" {name}", marker="o", **look[method]) for method, name in pairs]
+
+
+def side_by_side(names: list[str]) -> list[Axes]:
+    """Return two panels with a striped row per name; long names take no room from them."""
+    edges = {"left": 0, "right": 1, "bottom": 0, "top": 1, "wspace": 0.12}
+    sides = Figure((5.8, 0.23 * max(len(names), 2))).subplots(1, 2, sharey=True, gridspec_kw=edges)
+    sides[0].set_yticks(range(len(names)), names)
+    sides[0].set_ylim(max(len(names), 1) - 0.5, -0.5)
+    for axes in sides:
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        for row in range(0, len(names), 2):
+            axes.axhspan(row - 0.5, row + 0.5, color=STRIPE, linewidth=0, zorder=0)
+    return list(sides)
+
+
+def finish(
+    axes: Axes, title: str, notes: Iterable[str], legend: list[Line2D] | None = None
+) -> Figure:
+    """Add a title above the axes, a caption below all that is drawn, and a legend beside them."""
+    figure = axes.figure
+    assert isinstance(figure, Figure)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    width, height = figure.get_size_inches()
+    drawn = figure.get_tightbbox()
+    figure.text(
+        drawn.x0 / width, (drawn.y1 + 0.12) / height, shorten(title), size=13, weight="bold"
+    )
+    caption = fill(" ".join(filter(None, notes)), max(70, int(drawn.width * 16)))
+    figure.text(
+        drawn.x0 / width, (drawn.y0 - 0.12) / height, caption, va="top", size=8, color=FAINT
+    )
+    if legend:
+        rows = max(FEWEST_LEGEND_ROWS, int(LEGEND_ROWS_PER_INCH * drawn.height))
+        corner, columns = (drawn.x1 / width, drawn.y1 / height), -(-len(legend) // rows)
+        figure.legend(handles=legend, loc="upper left", bbox_to_anchor=corner, ncols=columns)
+    return figure

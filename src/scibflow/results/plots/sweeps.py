@@ -1,0 +1,152 @@
+"""Figures of a sweep."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from scibflow.core.errors import require_choice
+from scibflow.core.plots.heatmap import heatmap
+from scibflow.core.plots.style import Figure, shorten
+from scibflow.results.folder import Results
+from scibflow.results.plots.common import (
+    finish,
+    label_note,
+    method_legend,
+    method_styles,
+    of_results,
+    scheme_note,
+)
+from scibflow.results.ranking import rank_sweep, with_totals
+from scibflow.results.ranking.score_matrix import SMALLEST_RANGE
+
+LEVELS = {
+    "unknown": "Share of labels unknown",
+    "shuffled": "Share of labels shuffled",
+    "neighbour": "Share given a similar type's label",
+    "coarse": "Share given a broader label",
+    "downsample": "Share of the type kept",
+    "unshared": "Share of the named types kept",
+    "drop_types": "Types dropped from each batch",
+    "forward": "Share of the type kept in the reference",
+    "swapped": "Share of the type kept in the reference",
+}
+COLUMNS = {
+    "label_noise": {"overall": "Overall", "rank": "Rank"},
+    "parameter": {"overall": "Overall", "rank": "Rank"},
+    "imbalance": {"overall": "Overall", "rank": "Rank", "survival": "Purity of the affected types"},
+    "reference_mapping": {
+        "accuracy": "Accuracy",
+        "rank": "Rank",
+        "survival": "Accuracy on the cut type",
+        "confidence_right": "Confidence: right calls",
+        "confidence_wrong": "Confidence: wrong calls",
+    },
+}
+
+
+@of_results
+def sweep(results: Results, dataset: str, name: str) -> Figure:
+    """Draw a sweep's score and rank against its level; a row of panels for each case."""
+    scores = with_totals(_rows(results, "sweeps", dataset, name), results.scheme)
+    family, ranks = scores["sweep"].iloc[0], rank_sweep(scores)
+    whole = scores[(scores["label"] == "") & (scores["query"] == "")]
+    drawn = pd.concat(
+        [
+            whole.merge(ranks[["method", "output"]].drop_duplicates()),
+            ranks.assign(metric="rank", value=ranks["rank"]),
+        ]
+    )
+    columns = {m: title for m, title in COLUMNS[family].items() if (drawn["metric"] == m).any()}
+    cases, levels = scores[["kind", "case"]].drop_duplicates(), _in_order(scores["level"])
+    figure = Figure((2.9 * len(columns), 2.7 * len(cases)), layout="constrained")
+    grid = figure.subplots(len(cases), len(columns), squeeze=False, sharey="col")
+    for row, (kind, case) in zip(grid, cases.to_numpy(), strict=True):
+        own = drawn[(drawn["kind"] == kind) & (drawn["case"] == case)]
+        for axes, (metric, title) in zip(row, columns.items(), strict=True):
+            _curves(results, axes, own[own["metric"] == metric], levels, ranks["method"].unique())
+            axes.set(ylabel=title, xlabel=LEVELS.get(kind, kind) if family != "parameter" else kind)
+            if family == "reference_mapping" and not case:
+                axes.set(xticks=[], xlabel="")
+            if metric == "rank":
+                axes.set_ylim(ranks["method"].nunique() + 0.5, 0.5)
+                axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+        heading = [kind] * (cases["kind"].nunique() > 1) + [shorten(case)] * bool(case)
+        row[0].set_title(": ".join(heading), loc="left", size=10, weight="bold")
+
+    for axes in grid[0]:  # a negligible spread should look negligible
+        low, high = axes.get_ylim()
+        if 0 < high - low < SMALLEST_RANGE:
+            axes.set_ylim(high - SMALLEST_RANGE, high + SMALLEST_RANGE / 20)
+
+    legend = method_legend(results, ranks)
+    for handle, mean in zip(legend, ranks.drop_duplicates("method")["mean_rank"], strict=True):
+        handle.set_label(f"{handle.get_label()}  ({mean:.1f})")
+    wrong = scores.groupby("level")["wrong_share"].mean()
+    shares = ", ".join(f"{wrong[level]:.0%}" for level in levels)
+    notes = [
+        ""
+        if family == "reference_mapping"
+        else f"{scheme_note(results)} All levels share one scale.",
+        "Bars span the seeds. " * bool(scores["seed"].nunique() > 1)
+        + "Mean ranks are in brackets.",
+        f"The shares of labels really wrong are {shares}."
+        * bool(family == "label_noise" and wrong.any()),
+        label_note(ranks),
+    ]
+    return finish(grid[0, 0], f"{dataset}: {name}", notes, legend)
+
+
+@of_results
+def sweep_confusion(
+    results: Results, dataset: str, name: str, method: str, kind: str = "forward"
+) -> Figure:
+    """Draw where a mapping sweep's method sent each true label's cells, at its highest level."""
+    rows = _rows(results, "confusion", dataset, name)
+    require_choice("method", method, list(rows["method"].unique()))
+    rows = rows[(rows["method"] == method) & (rows["kind"] == kind)]
+    rows = rows[rows["level"] == _in_order(rows["level"])[-1]]
+    counts = rows.pivot_table("cells", "label", "called", "sum", fill_value=0).astype(float)
+    counts = counts.reindex(columns=counts.index.union(counts.columns), fill_value=0)
+    texts: dict[str, Any] = {
+        "xlabel": "Called",
+        "ylabel": "True",
+        "title": f"{shorten(rows['title'].iloc[0])}, {kind}",
+    }
+    figure = heatmap(
+        counts.div(counts.sum(axis=1), axis=0), "Share of the true label", numbers=True, **texts
+    )
+    return finish(figure.axes[0], f"{dataset}: {name}", ["Calls are summed over seeds."])
+
+
+def _rows(results: Results, table: str, dataset: str, name: str) -> pd.DataFrame:
+    rows = results.rows(table, dataset)
+    require_choice("sweep", name, list(rows["name"].unique()))
+    return rows[rows["name"] == name]
+
+
+def _in_order(levels: pd.Series) -> list[str]:
+    names = pd.Series(levels.unique())
+    return list(
+        names.iloc[np.argsort(pd.to_numeric(names, errors="coerce").to_numpy(), kind="stable")]
+    )
+
+
+def _curves(
+    results: Results, axes: Axes, rows: pd.DataFrame, levels: list[str], methods: np.ndarray
+) -> None:
+    """Levels are evenly spaced, and methods a little apart, so that none hides another."""
+    look = method_styles(results)
+    width = 0.6 if len(levels) == 1 else 0.03 * min(len(methods), 10)
+    for shift, method in zip(
+        (np.arange(len(methods)) + 0.5) / max(len(methods), 1) - 0.5, methods, strict=True
+    ):
+        values = rows[rows["method"] == method].groupby("level")["value"]
+        spread = values.agg(["mean", "min", "max"]).reindex(levels)
+        x = np.arange(len(levels)) + width * shift
+        axes.plot(x, spread["mean"], marker="o", markersize=4, linewidth=1.4, **look[method])
+        axes.vlines(x, spread["min"], spread["max"], look[method]["color"], linewidth=1)
+    axes.set_xticks(range(len(levels)), [shorten(level) for level in levels])
+    axes.set_xlim(-0.4, len(levels) - 0.6)

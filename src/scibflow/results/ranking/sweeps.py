@@ -1,0 +1,59 @@
+"""A sweep's scores, rescaled over all its levels together, so that a curve shows real change."""
+
+import numpy as np
+import pandas as pd
+
+from scibflow.metrics.catalog import METRICS, OK
+from scibflow.results.ranking.score_matrix import VARIANT, Scheme, ScoreMatrix, ranks_of
+from scibflow.results.ranking.uncertainty import seed_deviations, sensitivity
+
+POINT = ["kind", "case", "level"]
+
+
+def with_totals(sweeps: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
+    """Give a table like `sweeps.tsv` each run's `batch`, `bio` and `overall`, under this scheme."""
+    sweeps = sweeps[~sweeps["metric"].isin(["batch", "bio", "overall"])]
+    scored = sweeps[(sweeps["output"] != "labels") & (sweeps["label"] == "")]
+    totals = [
+        rows.drop_duplicates([*POINT, *VARIANT, "seed"])
+        .drop(columns=["metric", "value"])
+        .assign(status=OK, reason="")
+        .merge(_totals(rows, scheme))
+        for _, rows in scored.groupby(["dataset", "name"], sort=False)
+    ]
+    return pd.concat([sweeps, *filter(len, totals)], ignore_index=True)
+
+
+def _totals(scores: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
+    board = ScoreMatrix.of(scores[scores["metric"].isin(METRICS)], scheme, [*POINT, *VARIANT])
+    runs = board.variants[[*POINT, *VARIANT]].merge(
+        pd.DataFrame({"seed": board.seeds}), how="cross"
+    )
+    tables = []
+    for name, weight in ("batch", 1), ("bio", 0), ("overall", scheme.batch_weight):
+        deviations = seed_deviations(board, sensitivity(board, weight))
+        values = board.totals[name].to_numpy()[:, None] + deviations
+        tables.append(runs.assign(metric=name, value=values.ravel()))
+    return pd.concat(tables, ignore_index=True).dropna(subset="value")
+
+
+def rank_sweep(scores: pd.DataFrame) -> pd.DataFrame:
+    """Rank one sweep's methods at each point, by `overall` or else by `accuracy`; failures last.
+
+    A method is represented by its best output. `mean_rank` counts each task once, though the
+    curves of several cut types share the uncut one.
+    """
+    whole = scores[(scores["label"] == "") & (scores["query"] == "")]
+    metric = "accuracy" if (whole["output"] == "labels").all() else "overall"
+    means = (
+        whole[whole["metric"] == metric].groupby([*POINT, *VARIANT], as_index=False)["value"].mean()
+    )
+    outputs = means.groupby(VARIANT, as_index=False)["value"].mean().sort_values("value")
+    means = means.merge(outputs.drop_duplicates("method", keep="last")[VARIANT])
+    runs = whole[whole["output"] != "graph"].drop_duplicates([*POINT, "method"])
+    table = runs[[*POINT, "method", "title", "labels", "role", "task"]].merge(means, "left")
+    table["rank"] = table.groupby(POINT)["value"].transform(ranks_of)
+    once = table.drop_duplicates(["kind", "level", "task", "method"])
+    table["mean_rank"] = table["method"].map(once.groupby("method")["rank"].mean())
+    table = table.drop(columns="task").assign(metric=metric)
+    return table.iloc[np.argsort(table["mean_rank"].to_numpy(), kind="stable")]

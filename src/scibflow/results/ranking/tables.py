@@ -1,0 +1,125 @@
+"""Rankings as tables, within each dataset and across them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scibflow.core.errors import require
+from scibflow.metrics.catalog import FAILED, GIVEN, NO_LABELS, NOT_APPLICABLE, NOT_RUN, OK
+from scibflow.results.ranking.score_matrix import (
+    DESCRIPTIVE,
+    VARIANT,
+    Scheme,
+    ScoreMatrix,
+    ranks_of,
+)
+from scibflow.results.ranking.uncertainty import Uncertainty
+
+
+def scale(scores: pd.DataFrame, **options: Any) -> pd.DataFrame:
+    """Average the seeds, and rescale each metric over its dataset's variants.
+
+    `scores` has a row per value, as in `scores.tsv`, and the options are `Scheme`'s. The result has
+    the mean `value`, the share of seeds that `failed`, and `scaled`, which is NaN for a metric that
+    takes no part in the ranking.
+    """
+    tables = [
+        board.variants[VARIANT]
+        .merge(pd.DataFrame({"metric": board.metrics}), how="cross")
+        .assign(
+            dataset=dataset,
+            **{k: getattr(board, k).ravel() for k in ("values", "failed", "scaled")},
+        )
+        for dataset, board in _boards(scores, options)
+    ]
+    return pd.concat(tables, ignore_index=True).rename(columns={"values": "value"})
+
+
+def rank(
+    scores: pd.DataFrame, by_label: pd.DataFrame | None = None, **options: Any
+) -> pd.DataFrame:
+    """Rank each dataset's variants by `batch_weight` x batch + the rest x bio; failures last.
+
+    The options are `Scheme`'s. Each variant gets a 95% interval and a range of ranks, from its
+    seeds and, given a table like `scores_by_label.tsv`, from the cell types.
+    """
+    tables = []
+    for dataset, board in _boards(scores, options):
+        own = None if by_label is None else by_label[by_label["dataset"] == dataset]
+        table = ranking_of(Uncertainty(board, own))
+        table.insert(0, "dataset", dataset)
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)
+
+
+def ranking_of(uncertainty: Uncertainty) -> pd.DataFrame:
+    """Return the table in order of rank; its index is still the board's."""
+    board = uncertainty.board
+    unrun, lacking = (
+        np.isnan(board.failed).all(axis=1),
+        board.totals["overall"].isna() & board.finished,
+    )
+    in_panel = board.metrics.isin(board.scheme.panel.metrics)
+    failures = [", ".join(board.metrics[in_panel & (row > 0)]) for row in board.failed]
+    absent = np.where(board.totals["batch"].isna(), "batch", "bio")
+    why = [
+        f"no {group} metric tells the runs apart" if board.has_labels else NO_LABELS
+        for group in absent
+    ]
+    table = pd.concat(
+        [
+            board.variants[VARIANT].assign(panel=board.scheme.panel.name),
+            board.totals.assign(rank=board.ranks),
+            uncertainty.columns(),
+        ],
+        axis=1,
+    ).assign(
+        status=np.select([unrun, ~board.finished, lacking], [NOT_RUN, FAILED, NOT_APPLICABLE], OK),
+        note=np.where(
+            lacking, why, np.where(board.finished, [f and f"failed: {f}" for f in failures], "")
+        ),
+        **board.variants[list(DESCRIPTIVE)],
+    )
+    return table.iloc[
+        np.lexsort((-table["batch"], -table["overall"], table["rank"], ~board.rivals))
+    ]
+
+
+def rank_across(ranking: pd.DataFrame) -> pd.DataFrame:
+    """Order the methods by mean rank over the datasets of one panel's ranking.
+
+    Each method is represented by its variant with the best mean rank. The result has a row per
+    method and dataset, with that `rank`, the `mean_rank`, and the `variants` it had to choose from.
+    A method that applies to fewer `datasets` comes after those that apply to more.
+    """
+    require(ranking["panel"].nunique() <= 1, "Rank across datasets one panel at a time.")
+    ranked = ranking[(ranking["status"] != NOT_APPLICABLE) & (ranking["role"] != "control")]
+    table = _fill_feature_sets(ranked)
+    table["rank"] = table.groupby("dataset")["overall"].transform(ranks_of)
+    variants = table.groupby(VARIANT, sort=False, as_index=False).agg(
+        datasets=("rank", "size"), mean=("rank", "mean")
+    )
+    variants["variants"] = variants.groupby("method")["mean"].transform("size")
+    best = variants.sort_values(["datasets", "mean"], ascending=[False, True])
+    table = table.merge(best.drop_duplicates("method").drop(columns="mean"), on=VARIANT)
+    table["rank"] = table.groupby("dataset")["overall"].transform(ranks_of)
+    table["mean_rank"] = table.groupby("method")["rank"].transform("mean")
+    columns = [*VARIANT, "panel", "mean_rank", "variants", "datasets", "dataset", "rank", "overall"]
+    table = table.sort_values(["datasets", "mean_rank", "method"], ascending=[False, True, True])
+    return table[[*columns, "status", *DESCRIPTIVE]].reset_index(drop=True)
+
+
+def _boards(scores: pd.DataFrame, options: dict[str, Any]) -> Iterator[tuple[str, ScoreMatrix]]:
+    scheme = Scheme().but(**options)
+    for dataset, own in scores.groupby("dataset", sort=False):
+        yield dataset, ScoreMatrix.of(own, scheme)
+
+
+def _fill_feature_sets(ranking: pd.DataFrame) -> pd.DataFrame:
+    """Let a dataset with too few genes for two feature sets stand for both."""
+    sets = ranking["features"].mask(ranking["features"] == GIVEN)
+    single = (sets.groupby(ranking["dataset"]).transform("nunique") == 1) & sets.notna()
+    filled = ranking[single].drop(columns="features").merge(ranking[VARIANT].drop_duplicates())
+    return pd.concat([ranking[~single], filled], ignore_index=True)

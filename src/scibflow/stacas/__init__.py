@@ -1,0 +1,1 @@
+"""STACAS: integration by weighted anchors, which cell-type labels can guide."""
