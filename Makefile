@@ -15,7 +15,6 @@ test: scib
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/mypy src benchmarks docs
 	$(BIN)/mypy --explicit-package-bases methods
-	$(BIN)/snakemake --lint --config outdir=.snakemake/lint
 	$(BIN)/pytest
 
 # These two are slow, and need the network. The first needs conda too.

@@ -1,39 +1,25 @@
+import sys
+
 from snakemake.utils import min_version
 
 from scibflow.pipeline.planning import resources as needs
-from scibflow.pipeline.planning.workflow import (
-    in_this_environment,
-    lock_results,
-    plan_for,
-    print_last,
-)
+from scibflow.pipeline.report.figure_names import EXTENSIONS, HEADINGS
+from scibflow.pipeline.snakefile.study import Study
 
 min_version("9.27")
 
-plan = plan_for(workflow, config)
-layout = plan.layout
+# The plan of what to run, and the paths of the results. docs/workflow.md has a map of the rules.
+study = Study(workflow, config)
+layout = study.layout
 
 
-wildcard_constraints:
-    data="[^/]+",
-    truth="[0-9a-f]+",
-    bundle="[^/]+/[^/]+",
+include: "workflow/rules/data.smk"
+include: "workflow/rules/integrate.smk"
+include: "workflow/rules/report.smk"
 
 
 rule all:
     default_target: True
     input:
-        layout.stamp(plan.report_id),
-        layout.root / "report.html",
-        layout.tables,
-        plan.markers,
-
-
-include: "workflow/rules/data.smk"
-include: "workflow/rules/integrate.smk"
-include: "workflow/rules/score.smk"
-include: "workflow/rules/report.smk"
-
-
-onstart:
-    lock_results(plan)
+        rules.report.output,
+        figures_to_show,

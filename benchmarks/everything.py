@@ -82,7 +82,7 @@ def time_workflow(n_cells: int, folder: Path) -> Costs:
         "import scibflow": ["python", "-c", "import scibflow"],
         "scibflow --help": ["scibflow", "--help"],
         "scibflow check (loading)": ["scibflow", "check", "--config", "my.yaml"],
-        "preparation": [*snakemake, "--until", "before"],
+        "preparation": [*snakemake, "--until", "summarize_unintegrated"],
         "7 runs and their scores": [*snakemake, "--until", "integrate"],
         "the report": snakemake,
         "nothing to do": snakemake,

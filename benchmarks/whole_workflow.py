@@ -15,13 +15,13 @@ import yaml
 from measure import THREADS, command, in_new_process, row
 
 import scibflow as sf
-from scibflow.pipeline import store
 from scibflow.pipeline.data.task import prepare
 from scibflow.pipeline.planning.planner import make_plan
 from scibflow.pipeline.planning.resources import for_run
 from scibflow.pipeline.report.write import write_report
 from scibflow.pipeline.running import steps
 from scibflow.pipeline.settings.files import read_config
+from scibflow.pipeline.storage import store
 
 METHODS = ["coralysis", "stacas", "harmony"]
 
@@ -63,8 +63,9 @@ def work_alone(folder: Path) -> float:
     for attempt in "cold", "warm":
         start = time.perf_counter()
         plan = make_plan(read_config(folder / "my.yaml") | {"outdir": str(folder / attempt)})
+        plan.inspector.save()
         prepare(plan.tasks[0], plan.layout)
-        steps.before(plan.tasks[0], plan.layout, THREADS)
+        steps.summarize_unintegrated(plan.tasks[0], plan.layout, THREADS)
         for run in [run for run in plan.runs if attempt == "warm" or run.features == "hvg"]:
             steps.integrate(run, plan.layout, THREADS)
             steps.score(run, plan.layout, THREADS)

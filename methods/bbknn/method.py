@@ -3,11 +3,11 @@ from typing import Any
 from anndata import AnnData
 from bbknn import bbknn
 
-from scibflow.pipeline.records import Settings
+from scibflow.pipeline.plugin import MethodSettings
 from scibflow.pp import pca
 
 
-def integrate(adata: AnnData, settings: Settings, **parameters: Any) -> AnnData:
+def integrate(adata: AnnData, settings: MethodSettings, **parameters: Any) -> AnnData:
     within = "batch" if settings.scale else None
     pca(adata, settings.dimensions, scale_within=within, n_jobs=settings.threads)
     bbknn(adata, "batch", n_pcs=settings.dimensions, **parameters)

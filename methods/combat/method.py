@@ -1,9 +1,9 @@
 import scanpy
 from anndata import AnnData
 
-from scibflow.pipeline.records import Settings
+from scibflow.pipeline.plugin import MethodSettings
 
 
-def integrate(adata: AnnData, settings: Settings) -> AnnData:
+def integrate(adata: AnnData, settings: MethodSettings) -> AnnData:
     scanpy.pp.combat(adata, "batch")
     return adata

@@ -2,17 +2,19 @@ from typing import Any
 
 from anndata import AnnData
 
-from scibflow.pipeline.records import Settings
+from scibflow.pipeline.plugin import MethodSettings
 from scibflow.tl import CoralysisReference, coralysis
 
 
-def integrate(adata: AnnData, settings: Settings, **parameters: Any) -> AnnData:
+def integrate(adata: AnnData, settings: MethodSettings, **parameters: Any) -> AnnData:
     coralysis(adata, "batch", **settings.as_keywords(), **parameters)
     adata.obsm["embedding"] = adata.obsm["X_coralysis"]
     return adata
 
 
-def map_query(reference: AnnData, query: AnnData, settings: Settings, **parameters: Any) -> AnnData:
+def map_query(
+    reference: AnnData, query: AnnData, settings: MethodSettings, **parameters: Any
+) -> AnnData:
     batch_key = "batch" if reference.obs["batch"].nunique() > 1 else None
     coralysis(reference, batch_key, **settings.as_keywords(), **parameters)
     atlas = CoralysisReference.from_adata(reference, "label", n_jobs=settings.threads)

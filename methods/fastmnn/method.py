@@ -3,10 +3,10 @@ from typing import Any
 import scranpy
 from anndata import AnnData
 
-from scibflow.pipeline.records import Settings
+from scibflow.pipeline.plugin import MethodSettings
 
 
-def integrate(adata: AnnData, settings: Settings, **parameters: Any) -> AnnData:
+def integrate(adata: AnnData, settings: MethodSettings, **parameters: Any) -> AnnData:
     shared = {"block": adata.obs["batch"].cat.codes.tolist(), "num_threads": settings.threads}
     values = adata.X.astype(float).T  # scranpy refuses sparse float32
     pcs = scranpy.run_pca(values, settings.dimensions, components_from_residuals=False, **shared)

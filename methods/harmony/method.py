@@ -3,11 +3,11 @@ from typing import Any
 from anndata import AnnData
 from harmonypy import run_harmony
 
-from scibflow.pipeline.records import Settings
+from scibflow.pipeline.plugin import MethodSettings
 from scibflow.pp import pca
 
 
-def integrate(adata: AnnData, settings: Settings, **parameters: Any) -> AnnData:
+def integrate(adata: AnnData, settings: MethodSettings, **parameters: Any) -> AnnData:
     within = "batch" if settings.scale else None
     pca(adata, settings.dimensions, scale_within=within, n_jobs=settings.threads)
     options = {"random_state": settings.seed, "ncores": settings.threads} | parameters

@@ -1,8 +1,8 @@
 from anndata import AnnData
 
-from scibflow.pipeline.records import Settings
+from scibflow.pipeline.plugin import MethodSettings
 
 
-def integrate(adata: AnnData, settings: Settings, key: str) -> AnnData:
+def integrate(adata: AnnData, settings: MethodSettings, key: str) -> AnnData:
     adata.obsm["embedding"] = adata.X
     return adata

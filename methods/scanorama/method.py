@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from scibflow.pipeline.records import Settings
+from scibflow.pipeline.plugin import MethodSettings
 
 # Annoy has no wheels. Without a compiler, Scanorama's own exact search serves, which is slower.
 APPROXIMATE = find_spec("annoy") is not None
@@ -18,7 +18,7 @@ if not APPROXIMATE:
 import scanorama  # noqa: E402
 
 
-def integrate(adata: AnnData, settings: Settings, knn: int, **parameters: Any) -> AnnData:
+def integrate(adata: AnnData, settings: MethodSettings, knn: int, **parameters: Any) -> AnnData:
     batches = list(adata.obs.groupby("batch", observed=True).indices.values())
     embeddings, corrected, genes = scanorama.correct(
         [adata.X[cells] for cells in batches],

@@ -9,7 +9,7 @@ import scvi
 import torch
 from anndata import AnnData
 
-from scibflow.pipeline.records import Settings
+from scibflow.pipeline.plugin import MethodSettings
 
 UNKNOWN = "unknown"
 USUAL_BATCH_SIZE, TRAINING_SHARE = 128, 0.9
@@ -17,7 +17,7 @@ USUAL_BATCH_SIZE, TRAINING_SHARE = 128, 0.9
 
 def integrate(
     adata: AnnData,
-    settings: Settings,
+    settings: MethodSettings,
     max_epochs: int | None,
     label_epochs: int = 0,
     n_samples_per_label: int | None = None,

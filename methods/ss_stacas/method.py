@@ -2,11 +2,11 @@ from typing import Any
 
 from anndata import AnnData
 
-from scibflow.pipeline.records import Settings
+from scibflow.pipeline.plugin import MethodSettings
 from scibflow.tl import stacas
 
 
-def integrate(adata: AnnData, settings: Settings, **parameters: Any) -> AnnData:
+def integrate(adata: AnnData, settings: MethodSettings, **parameters: Any) -> AnnData:
     stacas(
         adata, "batch", label_key="label", features="all", **settings.as_keywords(), **parameters
     )

@@ -1,7 +1,7 @@
 from anndata import AnnData
 
-from scibflow.pipeline.records import Settings
+from scibflow.pipeline.plugin import MethodSettings
 
 
-def integrate(adata: AnnData, settings: Settings) -> AnnData:
+def integrate(adata: AnnData, settings: MethodSettings) -> AnnData:
     return adata

@@ -6,13 +6,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-import scibflow as sf
-from scibflow.pipeline import store
 from scibflow.pipeline.data.task import prepare, read_task
 from scibflow.pipeline.planning.planner import make_plan
-from scibflow.pipeline.report.methods_text import provenance
 from scibflow.pipeline.report.tables import collect
 from scibflow.pipeline.running import steps
+from scibflow.pipeline.storage import store
 
 SMALL = {"features": "hvg", "scaling": "unscaled", "seeds": 0}
 
@@ -36,7 +34,9 @@ def plan_of(tmp_path, study):
             "methods": ["stacas"],
             "outdir": str(tmp_path / "results"),
         }
-        return make_plan(defaults | config)
+        plan = make_plan(defaults | config)
+        plan.inspector.save()
+        return plan
 
     return plan
 
@@ -49,7 +49,7 @@ def read():
         task = task or plan.tasks[0]
         prepare(task, plan.layout)
         adata = read_task(task, plan.layout)
-        adata.uns["dropped"] = store.read_json(plan.layout.dropped_cells(task.data))["cells"]
+        adata.uns["dropped"] = store.read_json(plan.layout.dropped_cells(task.data_id))["cells"]
         return adata
 
     return task
@@ -65,16 +65,16 @@ def made():
     """Make a plan's runs in this process, and return the results."""
 
     def make(plan, runs=None):
-        for task in plan.by_data.values():
+        plan.inspector.save()
+        for task in plan.tasks_by_data.values():
             prepare(task, plan.layout)
-        for task in plan.by_truth.values():
-            steps.before(task, plan.layout, 1)
+        for task in plan.tasks_by_labels.values():
+            steps.summarize_unintegrated(task, plan.layout, 1)
         for run in plan.runs if runs is None else runs:
             for step, result in (steps.integrate, "output"), (steps.score, "scores"):
                 if not getattr(plan.layout, result)(run).exists():
                     step(run, plan.layout, 1)
-        tables = collect(plan, sf.ranking.Scheme())
-        return sf.Results(**tables, provenance=provenance(plan)).as_configured()
+        return collect(plan)
 
     return make
 
@@ -118,7 +118,7 @@ def snakemake(tmp_path, repository, study, call):
     """Run the workflow on `study`. The result's `steps` are the methods that ran or were scored."""
 
     def logs():
-        found = (tmp_path / "results" / "logs").glob("[is]*/*/*/*.log")
+        found = (tmp_path / "results" / "logs").glob("*/*/*/*.log")
         return {(log, log.stat().st_mtime_ns) for log in found}
 
     def run(*options, process=(), **config):

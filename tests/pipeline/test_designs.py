@@ -6,6 +6,7 @@ import pytest
 
 import scibflow as sf
 from scibflow.pipeline.planning.planner import make_plan
+from scibflow.pipeline.report.closing import closing_lines
 from scibflow.pipeline.report.write import write_report
 from scibflow.results.verdict import Verdict, cautions
 
@@ -59,7 +60,7 @@ def test_awkward_data_runs_and_no_score_is_missing_without_a_reason(plan_of, mad
     scores = made(plan).scores
     assert set(scores["status"]) == {"ok", "not applicable"}
     assert (scores["value"].notna() | (scores["reason"] != "")).all()
-    assert "Report: " in write_report(plan, 2)
+    assert "Report: " in closing_lines(plan, write_report(plan, 2))[-1]
 
 
 def test_several_batch_columns_make_their_combinations(task_of, counts):
@@ -91,7 +92,7 @@ def test_without_labels_there_are_scores_and_umaps_but_no_winner(plan_of, made):
     }
     assert "ss_stacas" not in set(results.scores["method"])
     assert results.ranking()["rank"].isna().all()
-    assert "No winner: without labels" in write_report(plan, 2)
+    assert "No winner: without labels" in write_report(plan, 2)[0].headline()
     assert (plan.layout.root / "figures" / "umaps_study.png").exists()
 
 
@@ -127,7 +128,7 @@ def test_scibs_scenes(plan_of, read, scene, shape):
     )
     task = read(plan)
     sizes = task.obs.groupby(["batch", "label"], observed=True).size()
-    assert (sizes.unstack().shape, sizes.to_dict()) == (shape, plan.tasks[0].census)
+    assert (sizes.unstack().shape, sizes.to_dict()) == (shape, plan.tasks[0].cell_counts)
     depths = task.obs.groupby("batch", observed=True)["depth"].median()
     assert (depths.max() > 5 * depths.min()) == (scene == "scib_1")
     if scene == "scib_2":

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from scibflow.metrics import bio
 from scibflow.pipeline.running import steps
-from scibflow.pipeline.running.logs import Failure
+from scibflow.pipeline.running.recording import StepFailure
 
 EMBED = 'adata.obsm["embedding"] = adata.X[:, :5].toarray(); return adata'
 FAULTS = {
@@ -111,12 +111,12 @@ def test_a_metric_that_raises_is_shown_and_tried_again(plan_of, made, monkeypatc
     plan = plan_of(methods=[])
     with monkeypatch.context() as broken:
         broken.setattr(bio, "ari", lambda case: 1 / 0)
-        with pytest.raises(Failure, match="ari: ZeroDivisionError"):
+        with pytest.raises(StepFailure, match="ari: ZeroDivisionError"):
             made(plan)
     statuses = made(plan, []).scores.set_index("metric")["status"]
     assert (statuses["ari"], statuses["nmi"]) == ("failed", "ok")
-    (bundle,) = plan.bundles.values()
-    assert not bundle.is_whole()
+    (bundle,) = plan.bundles
+    assert not bundle.is_finished()
     steps.score(plan.runs[0], plan.layout, 1)
     assert "failed" not in set(made(plan, []).scores["status"])
 

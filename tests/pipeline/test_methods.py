@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import scibflow as sf
-from scibflow.pipeline.records import Settings
+from scibflow.pipeline.plugin import MethodSettings
 from scibflow.pipeline.running.foreign import run_elsewhere
-from scibflow.pipeline.running.logs import Failure
+from scibflow.pipeline.running.recording import StepFailure
 from scibflow.pipeline.running.runner import run_method
 from scibflow.pipeline.settings.manifest import Method, method_folders
 
@@ -118,26 +118,28 @@ def test_precomputed_scores_the_users_embeddings_but_not_their_umap(plan_of, out
         plan_of(methods=[{"method": "precomputed", "parameters": {"key": "X_mien"}}])
 
 
-def test_the_bridge_to_another_python_keeps_every_output(tmp_path, write_method, lognorm):
+def test_the_bridge_to_another_python_keeps_every_output(
+    tmp_path, write_method, lognorm, monkeypatch
+):
+    monkeypatch.setenv("CONDA_PREFIX", sys.prefix)
+    (tmp_path / "own.yaml").touch()
     body = """
         assert adata.obs["label"].isna().sum() == 450 - settings.seed
         adata.obsm["embedding"] = adata.X[:, :2].toarray()
         adata.obsp["connectivities"] = adata.X @ adata.X.T > 5000
         return adata[::-1]
     """
-    method = Method.read(
-        Path(write_method("far", body, outputs=["embedding", "expression", "graph"]), "far")
-    )
+    outputs = ["embedding", "expression", "graph"]
+    folder = write_method("far", body, outputs=outputs, environment={"conda": "../../own.yaml"})
+    method = Method.read(Path(folder, "far"))
     lognorm.obs["label"] = lognorm.obs.pop("cell_type")[:7]
-    result = run_elsewhere(method, Path(sys.prefix), tmp_path, lognorm, Settings(2, 7, 1, False))[
-        ::-1
-    ]
+    result = run_elsewhere(method, tmp_path, lognorm, MethodSettings(2, 7, 1, False))[::-1]
     assert result.obs_names.equals(lognorm.obs_names)
     assert_array_equal(result.X, lognorm.X.toarray())
     assert_array_equal(result.obsm["embedding"], lognorm.X[:, :2].toarray())
     assert (result.obsp["connectivities"] != (lognorm.X @ lognorm.X.T > 5000)).nnz == 0
-    with pytest.raises(Failure, match="AssertionError"):
-        run_elsewhere(method, Path(sys.prefix), tmp_path, lognorm, Settings(2, 8, 1, False))
+    with pytest.raises(StepFailure, match="AssertionError"):
+        run_elsewhere(method, tmp_path, lognorm, MethodSettings(2, 8, 1, False))
 
 
 def test_a_method_without_labels_sees_only_batches(run_script):
@@ -193,5 +195,5 @@ def test_scaled_input_is_a_z_score_within_each_batch(run_script):
     ],
 )
 def test_a_bad_output_is_a_failure(run_script, body, message):
-    with pytest.raises(Failure, match=message):
+    with pytest.raises(StepFailure, match=message):
         run_script(body, outputs="expression")

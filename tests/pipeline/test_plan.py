@@ -1,4 +1,3 @@
-import os
 from collections import Counter
 from importlib import metadata
 
@@ -6,9 +5,9 @@ import numpy as np
 import pytest
 
 import scibflow as sf
-from scibflow.pipeline.data import facts
-from scibflow.pipeline.naming import slug
+from scibflow.pipeline.data import inspection
 from scibflow.pipeline.planning.planner import make_plan
+from scibflow.pipeline.storage.naming import slug
 
 WIDE = {"n_hvg": 100}
 
@@ -58,7 +57,7 @@ def test_entries_share_a_run_only_if_their_settings_are_equal(plan_of):
     assert ids["a"] == ids["b"] != ids["c"]
 
 
-def test_a_change_renames_exactly_the_runs_that_it_affects(plan_of, write_method, study):
+def test_a_change_renames_exactly_the_runs_that_it_affects(plan_of, write_method):
     def ids(script="return adata", **changes):
         folder = write_method("mine", script)
         settings = {"methods": ["ss_stacas", "mine"], "method_dirs": folder} | changes
@@ -73,14 +72,13 @@ def test_a_change_renames_exactly_the_runs_that_it_affects(plan_of, write_method
     assert renamed(methods=["harmony", "mine", "ss_stacas"]) == set()
     assert renamed(labels={"unknown": 0.5}) == {"ss_stacas"}
     assert renamed(script="return adata.copy()") == {"mine"}
-    os.utime(study["file"], (0, 0))
-    assert renamed() == {"unintegrated", "ss_stacas", "mine"}
+    assert renamed(dataset={"n_hvg": 100}) == {"unintegrated", "ss_stacas", "mine"}
 
 
 def test_a_known_dataset_is_not_opened_again(plan_of, monkeypatch):
     first = plan_of()
-    monkeypatch.delattr(facts, "inspect")
-    assert plan_of().bundles.keys() == first.bundles.keys()
+    monkeypatch.delattr(inspection, "inspect")
+    assert plan_of().report_id == first.report_id
 
 
 @pytest.mark.parametrize(
@@ -166,7 +164,9 @@ def test_another_annotation_reruns_only_the_methods_that_take_labels(plan_of, co
     one = plan_of(counts, methods="stacas, ss_stacas")
     both = plan_of(dataset={"label_key": ["cell_type", "broad"]}, methods="stacas, ss_stacas")
     assert [task.name for task in both.tasks] == ["study: cell_type", "study: broad"]
-    assert {run.method.name for run in both.runs if run.id not in one.bundle_of} == {"ss_stacas"}
+    assert {run.method.name for run in both.runs if run.id not in one.single_bundles} == {
+        "ss_stacas"
+    }
 
 
 def test_scanvi_starts_from_the_scvi_run_of_its_seed(plan_of):
@@ -175,8 +175,9 @@ def test_scanvi_starts_from_the_scvi_run_of_its_seed(plan_of):
     later = [run for run in plan.runs if run.method.name == "scanvi"]
     assert len(later) == 18
     assert all(run.start.id == scvi[run.seed] for run in later)
-    waits_for = plan.inputs_of(plan.bundle_of[later[0].id].id)
-    assert plan.bundle_of[scvi[0]].marker in waits_for
+    first = plan.single_bundles[scvi[0]]
+    assert first in plan.bundles
+    assert first.scores in plan.inputs_of(plan.single_bundles[later[0].id])
 
 
 def test_a_method_with_its_own_environment_is_refused_without_it(plan_of):
@@ -206,11 +207,11 @@ def test_a_grid_past_the_limit_is_refused(plan_of):
 def test_short_runs_share_jobs_and_long_ones_do_not(plan_of):
     methods = "coralysis, ss_stacas, harmony, scanorama"
     small = plan_of(dataset=WIDE, methods=methods, seeds=list(range(32)))
-    assert len(small.bundle_of) > 500
+    assert len(small.single_bundles) > 500
     assert len(small.bundles) < 25
     large = {"file": None, "simulate": {"n_cells": 200_000, "n_genes": 2000}}
-    jobs = plan_of(dataset=large, methods="scvi").bundles.values()
-    assert [job.marker.parts[-3] for job in jobs] == ["cpu", "gpu", "gpu", "gpu"]
-    request = list(jobs)[-1].request
+    jobs = plan_of(dataset=large, methods="scvi").bundles
+    assert [job.scores.parts[-3] for job in jobs] == ["cpu", "gpu", "gpu", "gpu"]
+    request = jobs[-1].request
     assert request.mem_mb(2) == pytest.approx(2 * request.mem_mb(1), abs=1)
     assert request.runtime(3) > request.runtime(2) > request.runtime(1) > 200

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import scibflow as sf
-from scibflow.pipeline import store
 from scibflow.pipeline.report.write import write_report
+from scibflow.pipeline.storage import store
 
 ONE = {"seeds": 0, "scaling": "unscaled"}
 DOWNSAMPLE = {"kind": "downsample", "batch": "batch_2", "types": ["type_1", "type_2"]}
@@ -160,7 +160,7 @@ def test_every_family_of_sweep_reaches_the_tables_and_figures(plan_of, made, cou
         sf.pl.sweep(results, None, "shuffled", batch_weight=w).axes[0].lines[0] for w in (0, 1)
     ]
     assert not np.allclose(*(curve.get_ydata() for curve in curves))
-    drawn = store.read_json(plan.layout.root / ".done" / "figures.json")["stems"]
+    drawn = store.read_json(plan.layout.figure_list)["stems"]
     assert sum(stem.startswith("sweep_study_") for stem in drawn) == 5
     assert "sweep_confusion_study_mapping_coralysis_swapped" in drawn
 

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse, stats
 
 import scibflow as sf
-from scibflow.pipeline import store
 from scibflow.pipeline.data.task import counts_of
+from scibflow.pipeline.storage import store
 
 
 @pytest.fixture

@@ -117,7 +117,13 @@ def test_only_jobs_that_can_use_a_gpu_ask_for_one(snakemake, repository, tmp_pat
     result = snakemake("--profile", "slurm", "--dry-run", methods="stacas, scvi")
     jobs = dict(re.findall(r"^rule (\w+):.*?resources: (.*?)$", result.stdout, re.M | re.S))
     jobs.pop("all")
-    assert jobs.keys() == {"prepare", "before", "integrate", "integrate_on_gpu", "report"}
+    assert jobs.keys() == {
+        "prepare",
+        "summarize_unintegrated",
+        "integrate",
+        "integrate_on_gpu",
+        "report",
+    }
     assert all(
         re.search("mem_mb=.*runtime=", needs) and "my_account" in needs for needs in jobs.values()
     )

@@ -1,19 +1,47 @@
-# Every result's path ends in a digest of all that it depends on, so no rule goes by dates
-# (`ancient`), and the data file is no `input`: Snakemake would read braces in it as wildcards.
+wildcard_constraints:
+    data="[^/]+",
+    labels="[0-9a-f]+",
+
+
+def needs_of_dataset(wildcards):
+    return needs.for_task(study.plan.tasks_by_data[wildcards.data])
+
+
+def needs_of_task(wildcards):
+    return needs.for_task(study.plan.tasks_by_labels[wildcards.labels])
+
+
+# The user's files are no `input`: a digest of their content is in `{data}`, so dates do not count.
 rule prepare:
     """Normalise a dataset, and choose its variable genes."""
     output:
-        layout.task("{data}"),
-        layout.dropped_cells("{data}"),
+        task=layout.task("{data}"),
+        dropped_cells=layout.dropped_cells("{data}"),
     log:
-        layout.log("prepare", "{data}"),
-    conda:
-        in_this_environment
+        layout.prepare_step("{data}").log,
     threads: 1
     resources:
-        mem_mb=lambda w, attempt: needs.for_task(plan.by_data[w.data]).mem_mb(attempt),
-        runtime=lambda w, attempt: needs.for_task(plan.by_data[w.data]).runtime(attempt),
+        mem_mb=lambda wildcards, attempt: needs_of_dataset(wildcards).mem_mb(attempt),
+        runtime=lambda wildcards, attempt: needs_of_dataset(wildcards).runtime(attempt),
     params:
-        job=lambda w: (plan.by_data[w.data], layout),
+        launch=layout.launch,
     script:
         "../scripts/prepare.py"
+
+
+rule summarize_unintegrated:
+    """Compute, once per task, what the metrics need of the data before integration."""
+    input:
+        rules.prepare.output,
+    output:
+        layout.unintegrated_step("{data}", "{labels}").result,
+    log:
+        layout.unintegrated_step("{data}", "{labels}").log,
+    threads: lambda wildcards: needs_of_task(wildcards).threads
+    resources:
+        mem_mb=lambda wildcards, attempt: needs_of_task(wildcards).mem_mb(attempt),
+        runtime=lambda wildcards, attempt: needs_of_task(wildcards).runtime(attempt),
+    params:
+        launch=layout.launch,
+    script:
+        "../scripts/summarize_unintegrated.py"

@@ -1,37 +1,53 @@
-rule environment:
-    """Have Snakemake build a method's own environment, and note where it is."""
-    output:
-        layout.environment("{name}"),
-    log:
-        layout.log("environment", "{name}"),
-    localrule: True
-    conda:
-        lambda w: str(plan.environments[w.name])
-    shell:
-        "printenv CONDA_PREFIX >{output:q} 2>{log:q}"
+wildcard_constraints:
+    bundle="[^/]+/[^/]+",
+    run="[^/]+/[^/]+/[^/]+",
 
 
+def needs_of_bundle(wildcards):
+    return study.bundle(wildcards.bundle).request
+
+
+# Each run also leaves its folder under runs/. Snakemake deletes a failed job's declared outputs, so
+# declaring those folders would let one run's crash cost the others.
 rule integrate:
     """Make and score a bundle of runs: rows of the run table, of one method on one dataset."""
     input:
-        lambda w: ancient(plan.inputs_of(w.bundle)),
+        study.inputs_of_bundle,
     output:
-        layout.done("cpu", "{bundle}"),
+        scores=layout.bundle_scores("cpu", "{bundle}"),
     log:
-        layout.log("jobs", "{bundle}"),
+        layout.log("bundles", "{bundle}"),
     conda:
-        in_this_environment
-    threads: lambda w: plan.bundles[w.bundle].request.threads
+        lambda wildcards: study.bundle(wildcards.bundle).conda_file
+    threads: lambda wildcards: needs_of_bundle(wildcards).threads
     resources:
-        mem_mb=lambda w, attempt: plan.bundles[w.bundle].request.mem_mb(attempt),
-        runtime=lambda w, attempt: plan.bundles[w.bundle].request.runtime(attempt),
+        mem_mb=lambda wildcards, attempt: needs_of_bundle(wildcards).mem_mb(attempt),
+        runtime=lambda wildcards, attempt: needs_of_bundle(wildcards).runtime(attempt),
     params:
-        bundle=lambda w: plan.bundles[w.bundle],
-    script:
-        "../scripts/integrate.py"
+        # A method's own environment has no scibflow, so this Python runs the job inside it.
+        python=sys.executable,
+        launch=layout.launch,
+    shell:
+        "{params.python:q} -P -m scibflow.pipeline.running"
+        " {params.launch:q} {wildcards.bundle} {threads} {log:q}"
 
 
 # A rule of its own, so that a profile can give GPUs to these jobs alone.
 use rule integrate as integrate_on_gpu with:
     output:
-        layout.done("gpu", "{bundle}"),
+        scores=layout.bundle_scores("gpu", "{bundle}"),
+
+
+rule embedding:
+    """Copy a run's output to a path that your own rules can ask for."""
+    input:
+        study.inputs_of_embedding,
+    output:
+        layout.embedding("{run}"),
+    log:
+        layout.log("embedding", "{run}"),
+    localrule: True
+    params:
+        stored=lambda wildcards: layout.output(study.named_run(wildcards.run)),
+    shell:
+        "cp -- {params.stored:q} {output:q} 2>{log:q}"

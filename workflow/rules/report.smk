@@ -1,32 +1,62 @@
+wildcard_constraints:
+    figure=f"({'|'.join(HEADINGS)})(_[^/]+)?",
+    extension="|".join(EXTENSIONS),
+
+
+def needs_of_report():
+    return needs.for_report(study.plan.tasks)
+
+
+def figures_to_show(wildcards):
+    """For `snakemake --report`. Which figures there are is known only once they are drawn."""
+    if not layout.figures.is_dir():
+        return []
+    return report(
+        str(layout.figures),
+        patterns=["{name}.png"],
+        category="Figures",
+        labels={"figure": "{name}"},
+    )
+
+
 rule report:
-    """Rank the runs, and write the tables, the figures and the page."""
+    """Rank the runs, and write the tables, the page and all of figures/."""
     input:
-        ancient(plan.markers),
+        study.inputs_of_report,
     output:
-        page=layout.root / "report.html",
+        page=report(layout.page, category="Report"),
         tables=layout.tables,
-        stamp=layout.stamp(plan.report_id),
+        provenance=layout.provenance,
     log:
-        layout.log("report", "report"),
-    conda:
-        in_this_environment
+        layout.report_step.log,
     threads: 2
     resources:
-        mem_mb=lambda w, attempt: needs.for_report(plan.tasks).mem_mb(attempt),
-        runtime=lambda w, attempt: needs.for_report(plan.tasks).runtime(attempt),
+        mem_mb=lambda wildcards, attempt: needs_of_report().mem_mb(attempt),
+        runtime=lambda wildcards, attempt: needs_of_report().runtime(attempt),
     params:
-        plan=lambda w: plan,
+        launch=layout.launch,
     script:
         "../scripts/report.py"
 
 
+rule figure:
+    """Draw one of the report's figures from its tables, for a rule of your own that asks for it."""
+    input:
+        tables=rules.report.output.tables,
+        provenance=rules.report.output.provenance,
+    output:
+        report(layout.figure("{figure}", "{extension}"), category="Figures"),
+    log:
+        layout.log("figure", "{figure}.{extension}"),
+    localrule: True
+    script:
+        "../scripts/figure.py"
+
+
 onsuccess:
-    if layout.stamp(plan.report_id).exists():
-        print_last(layout.stamp(plan.report_id).read_text(encoding="utf-8"))
+    study.print_verdict()
 
 
-# One failed job blocks every rule that gathers, so the others are ranked from here.
+# One failed job blocks the rule `report`, so the other runs are ranked from here.
 onerror:
-    from scibflow.pipeline.report.write import write_after_failure
-
-    print_last(write_after_failure(plan))
+    study.report_what_finished()

@@ -1,7 +1,12 @@
-from scibflow.pipeline.running.logs import limit_threads, logged
+from scibflow.pipeline.planning.launch import Launch
+from scibflow.pipeline.running.recording import limit_threads, recorded
 
 limit_threads(snakemake.threads)
-with logged(snakemake.log[0]):
-    from scibflow.pipeline.data.task import prepare
+launch = Launch.read(snakemake.params.launch)
+layout = launch.plan.layout
+task = launch.plan.tasks_by_data[snakemake.wildcards.data]
 
-    prepare(*snakemake.params.job)
+with recorded(layout.prepare_step(task.data_id), launch.id):
+    from scibflow.pipeline.data.task import prepare  # NumPy loads after the threads are limited
+
+    prepare(task, layout)

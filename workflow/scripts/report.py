@@ -1,10 +1,16 @@
-from pathlib import Path
-
-from scibflow.pipeline.running.logs import limit_threads, logged
+from scibflow.pipeline.planning.launch import Launch
+from scibflow.pipeline.running.recording import limit_threads, recorded
+from scibflow.pipeline.storage import store
 
 limit_threads(snakemake.threads)
-with logged(snakemake.log[0]):
+launch = Launch.read(snakemake.params.launch)
+plan = launch.plan
+
+with recorded(plan.layout.report_step, launch.id):
+    # NumPy loads after the threads are limited.
+    from scibflow.pipeline.report.closing import closing_lines
     from scibflow.pipeline.report.write import write_report
 
-    closing_lines = write_report(snakemake.params.plan, snakemake.threads)
-    Path(snakemake.output.stamp).write_text(closing_lines, encoding="utf-8")
+    verdicts = write_report(plan, snakemake.threads)
+    record = {"report_id": plan.report_id, "closing_lines": closing_lines(plan, verdicts)}
+    store.write_json(record, plan.layout.report_step.result)

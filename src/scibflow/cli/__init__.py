@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from scibflow.core.errors import InputError, require
-from scibflow.pipeline.naming import digest
 from scibflow.pipeline.settings.files import DEMO, WORKFLOW, read_config
+from scibflow.pipeline.storage.naming import digest
 
 STARTER_FILES = {"config/config.yaml": "config.yaml", "slurm/config.yaml": "slurm/config.yaml"}
 DATASET_OPTIONS = {
@@ -74,12 +74,11 @@ def _parser() -> argparse.ArgumentParser:
             "--config", "--configfile", type=Path, help="a config, in place of DATA"
         )
         for key, text in (DATASET_OPTIONS | CONFIG_OPTIONS).items():
-            several = key in ("batch_key", "label_key")
-            command.add_argument(
-                f"--{key.replace('_', '-')}",
-                action="append" if several else "store",
-                help=text + "; repeat it for several" * several,
-            )
+            option = f"--{key.replace('_', '-')}"
+            if key in ("batch_key", "label_key"):
+                command.add_argument(option, action="append", help=f"{text}; repeat it for several")
+            else:
+                command.add_argument(option, help=text)
     export = commands.add_parser("export", help="write a run's embedding into a copy of the data")
     export.add_argument("out", type=Path, metavar="OUT.h5ad", help="a file that does not exist yet")
     export.add_argument(
@@ -113,7 +112,7 @@ def _config(options: argparse.Namespace, data: list[str]) -> tuple[list[Path], d
 
 def _run(files: list[Path], settings: dict[str, Any], rest: list[str]) -> None:
     if settings:
-        # In a file, so that cluster jobs read the same.
+        # In a file, as Snakemake's `--config` would turn numbers and names into other types.
         files.append(Path(".snakemake", f"options-{digest(settings)}.yaml"))
         files[-1].parent.mkdir(exist_ok=True)
         files[-1].write_text(yaml.safe_dump(settings))

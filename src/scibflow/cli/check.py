@@ -9,7 +9,7 @@ import pandas as pd
 
 from scibflow.pipeline.planning.plan import Plan
 from scibflow.pipeline.planning.planner import make_plan
-from scibflow.pipeline.records import Task
+from scibflow.pipeline.records.task import Task
 from scibflow.pipeline.report.tables import COLUMNS, as_table, composition_of
 from scibflow.pipeline.settings.files import read_config
 from scibflow.results.verdict import confounding
@@ -21,14 +21,16 @@ def check(files: list[Path], settings: dict[str, Any]) -> str:
     config = {key: value for file in files for key, value in read_config(file).items()} | settings
     plan = make_plan(config, files, conda=True, offline=True)
     lines = [*plan.notices, *(line for task in plan.tasks for line in _describe(task, plan))]
-    if any(plan.environments):
+    if plan.needs_conda:
         lines.append("Some methods run in environments of their own, so add `--sdm conda`.")
-    return "\n".join([*lines, f"In all: {len(plan.bundle_of)} runs in {len(plan.bundles)} jobs."])
+    return "\n".join(
+        [*lines, f"In all: {len(plan.single_bundles)} runs in {len(plan.bundles)} jobs."]
+    )
 
 
 def _describe(task: Task, plan: Plan) -> Iterator[str]:
-    yield f"{task.name}: {task}" if task.census else task.name
-    yield from task.facts.notes
+    yield f"{task.name}: {task}" if task.cell_counts else task.name
+    yield from task.summary.notes
     composition = as_table(list(composition_of(task)), COLUMNS["composition"])
     for column, rows in composition.groupby("column", sort=False):
         counts = pd.crosstab(

@@ -13,13 +13,14 @@ from anndata import AnnData
 from anndata.io import read_elem, write_elem
 from scipy import sparse
 
-from scibflow.core.errors import require, require_choice
+from scibflow.cli.locate import locate
+from scibflow.core.errors import InputError, require, require_choice
 from scibflow.core.files import replacing
-from scibflow.pipeline import store
 from scibflow.pipeline.data.formats import is_current_h5ad, read_whole
 from scibflow.pipeline.data.sources import simulated
-from scibflow.pipeline.naming import slug
 from scibflow.pipeline.settings.dataset import FILE_COLUMN, Dataset
+from scibflow.pipeline.storage import store
+from scibflow.pipeline.storage.naming import slug
 from scibflow.results import Results
 from scibflow.results.verdict import Verdict, describe
 
@@ -27,26 +28,23 @@ from scibflow.results.verdict import Verdict, describe
 def export(
     out: Path, results: Path, dataset: str | None, seed: int | None, **wanted: str | None
 ) -> str:
+    """Write the copy to `out`, and say what is in it. `wanted` narrows the choice of run."""
     require(not out.exists(), f"{out} exists, and was left as it is.")
     require(out.suffix == ".h5ad", f"The copy is an .h5ad file, so {out} should end in that.")
     tables = Results.read(results)
     dataset = tables.name_of(dataset)
     run = _choose(tables, dataset, seed, {key: value for key, value in wanted.items() if value})
     about = tables.provenance["datasets"][dataset]
-    entry, files = Dataset(**about["entry"]), {name: Path(p) for name, p in about["files"].items()}
-    output = store.read_h5ad(results / run["result"])
-    rows = store.read_h5ad(results / about["cells"]).obs.loc[output.obs_names, "row"]
+    output = _read_stored(results / run["result"])
+    rows = _read_stored(results / about["cells"]).obs.loc[output.obs_names, "row"]
     name = slug(run["method"]).replace("-", "_")
-    slot, key = (
-        ("obsp", f"{name}_connectivities") if run["output"] == "graph" else ("obsm", f"X_{name}")
-    )
+    if run["output"] == "graph":
+        slot, key = "obsp", f"{name}_connectivities"
+    else:
+        slot, key = "obsm", f"X_{name}"
 
     with replacing(out) as partial:
-        first = next(iter(files.values()), None)
-        if first and len(files) == 1 and is_current_h5ad(first):
-            shutil.copyfile(first, partial)  # all else stays as it is, and is never in memory
-        else:
-            _joined(entry, files).write_h5ad(partial)
+        _copy_data(about, results, partial)
         with h5py.File(partial, "r+") as file:
             names = read_elem(file["obs"]).index.astype(str)
             same = rows.max() < len(names) and all(names[row] in own for own, row in rows.items())
@@ -54,24 +52,45 @@ def export(
             while key in file.require_group(slot):  # the user's own is never replaced
                 key += "_scibflow"
             write_elem(file[slot], key, _spread(output, run["output"], rows.to_numpy(), len(names)))
-    absent = len(names) - len(rows)
-    return (
-        f"Wrote {describe(run)}, seed {run['seed']:.0f}, to {slot}[{key!r}] in {out}."
-        + f" {absent} cells were not in the run, and have no values." * bool(absent)
-    )
+    message = f"Wrote {describe(run)}, seed {run['seed']:.0f}, to {slot}[{key!r}] in {out}."
+    if n_absent := len(names) - len(rows):
+        message += f" {n_absent} cells were not in the run, and have no values."
+    return message
+
+
+def _read_stored(path: Path) -> AnnData:
+    require(path.exists(), f"{path} has been deleted. Run scibflow again to restore it.")
+    return store.read_h5ad(path)
+
+
+def _copy_data(about: dict[str, Any], results: Path, copy: Path) -> None:
+    """Write the dataset that `provenance.json` describes as one .h5ad file."""
+    digests = about.get("digests", {})
+    files = {
+        name: locate(Path(path), digests.get(name), results)
+        for name, path in about["files"].items()
+    }
+    paths = list(files.values())
+    if len(paths) == 1 and is_current_h5ad(paths[0]):
+        shutil.copyfile(paths[0], copy)  # all else stays as it is, and is never in memory
+    else:
+        _joined(Dataset(**about["entry"]), files).write_h5ad(copy)
 
 
 def _choose(results: Results, dataset: str, seed: int | None, wanted: dict[str, str]) -> pd.Series:
+    """Return the best-ranked of the finished runs that fit; without a method, the winner's."""
     if "method" not in wanted:
         winner = Verdict(results, dataset).winner
-        require(winner is not None, "No method won, so name one with --method.")
-        assert winner is not None
+        if winner is None:
+            raise InputError("No method won, so name one with --method.")
         wanted = {"method": winner["method"]} | wanted
     runs = results.rows("runs", dataset).query("sweep == '' and result != ''")
     keys = ["method", "output", "features", "scaling"]
     variants = pd.concat([results.ranking(dataset)[keys], results.rows("scores", dataset)[keys]])
     runs = variants.drop_duplicates().merge(runs)
-    for key, value in (wanted | ({} if seed is None else {"seed": seed})).items():
+    for key, value in (wanted | {"seed": seed}).items():
+        if value is None:
+            continue
         require_choice(f"finished run with the {key}", value, runs[key].unique().tolist())
         runs = runs[runs[key] == value]
     return runs.iloc[0]
@@ -90,6 +109,7 @@ def _joined(dataset: Dataset, files: dict[str, Path]) -> AnnData:
 
 
 def _spread(output: AnnData, kind: str, rows: np.ndarray, n_cells: int) -> Any:
+    """Return the output with each cell in its row of the user's data."""
     if kind == "graph":
         edges = output.obsp[kind].tocoo()
         return sparse.csr_matrix(

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from scibflow.core.errors import require, unknown_name
 from scibflow.core.slots import Groups, batches_of, labels_of, numbers_of, order_by_name
-from scibflow.pipeline.naming import slug
-from scibflow.pipeline.records import Cut
+from scibflow.pipeline.records.task import Subsample
 from scibflow.pipeline.settings.dataset import Dataset
+from scibflow.pipeline.storage.naming import slug
 
 MOST_BATCHES, MOST_LABELS = 5000, 10_000
 PILOT_CELLS_PER_GROUP = 100
@@ -56,14 +56,14 @@ def pilot(cells: pd.DataFrame, label_key: str | None, size: int) -> NDArray[np.b
     return cells.index.isin(priority.nsmallest(size).index)
 
 
-def after_cut(cells: pd.DataFrame, cut: Cut) -> NDArray[np.bool_]:
+def in_subsample(cells: pd.DataFrame, subsample: Subsample) -> NDArray[np.bool_]:
     """Mark the cells that stay. Under one seed, a deeper cut keeps some of the same cells."""
-    order = np.random.default_rng(cut.seed).permutation(order_by_name(cells.index))
+    order = np.random.default_rng(subsample.seed).permutation(order_by_name(cells.index))
     shuffled = cells.iloc[order]
     labels = shuffled["label"].astype(object).fillna("")
     groups = shuffled.groupby([shuffled["batch"], labels], observed=True).indices
     kept = np.ones(len(cells), bool)
-    for batch, label, size in cut.kept:
+    for batch, label, size in subsample.kept:
         kept[order[groups[batch, label][size:]]] = False
     return kept
 

@@ -10,7 +10,7 @@ from filelock import FileLock
 from urllib3.exceptions import HTTPError
 
 from scibflow.core.errors import InputError
-from scibflow.pipeline.naming import digest
+from scibflow.pipeline.storage.naming import digest
 
 CACHE_SETTING = "SCIBFLOW_CACHE"
 RETRIES, TIMEOUT_SECONDS = 3, 60

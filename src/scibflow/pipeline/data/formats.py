@@ -1,9 +1,10 @@
 """One file of any format, opened so that its matrices are read only when asked for."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from scibflow.core.errors import InputError, require
 
 
 @dataclass
-class Part:
+class OpenedFile:
     """`matrices` are by the name that a config gives them: X, raw, or a layer's."""
 
     obs: pd.DataFrame
@@ -33,7 +34,7 @@ class Part:
         return unique(self.raw_genes if matrix == "raw" else self.genes)
 
     @classmethod
-    def of(cls, adata: AnnData) -> "Part":
+    def of(cls, adata: AnnData) -> "OpenedFile":
         raw = adata.raw
         matrices = _by_name(adata.X, raw and raw.X, adata.layers)
         return cls(adata.obs, adata.var_names, (raw or adata).var_names, matrices, adata.obsm)
@@ -43,8 +44,13 @@ def unique(names: pd.Index) -> pd.Index:
     return make_index_unique(pd.Index(names.astype(str), dtype=object).rename(None))
 
 
+def shared_genes(of_each_file: Iterable[pd.Index]) -> pd.Index:
+    """Return the genes that every file has, in the first file's order."""
+    return reduce(lambda shared, genes: shared.intersection(genes, sort=False), of_each_file)
+
+
 @contextmanager
-def opened(path: Path, assay: str) -> Iterator[Part]:
+def opened(path: Path, assay: str) -> Iterator[OpenedFile]:
     require(
         path.suffix.lower() not in (".rds", ".rdata", ".qs", ".h5seurat"),
         f"{path} is an R object. Convert it in R with "
@@ -75,14 +81,14 @@ def read_whole(path: Path, assay: str) -> AnnData:
     return _read_10x(path, assay)
 
 
-def _open(path: Path, assay: str, stack: ExitStack) -> Part:
+def _open(path: Path, assay: str, stack: ExitStack) -> OpenedFile:
     if is_current_h5ad(path):
         return _lazily(stack.enter_context(h5py.File(path)))
     if _is_zarr(path):
         import zarr
 
         return _lazily(zarr.open_group(path, mode="r"))
-    return Part.of(read_whole(path, assay))
+    return OpenedFile.of(read_whole(path, assay))
 
 
 def _is_zarr(path: Path) -> bool:
@@ -94,7 +100,7 @@ def _class_of_obs(path: Path) -> type | None:
         return file.get("obs", getclass=True)
 
 
-def _lazily(group: Any) -> Part:
+def _lazily(group: Any) -> OpenedFile:
     def lazy(element: Any) -> Any:
         encoding = element is not None and element.attrs.get("encoding-type")
         if encoding in ("csr_matrix", "csc_matrix"):
@@ -109,7 +115,7 @@ def _lazily(group: Any) -> Part:
     genes, raw = read_elem(group["var"]).index, lazy(group.get("raw/X"))
     raw_genes = genes if raw is None else read_elem(group["raw/var"]).index
     matrices = _by_name(lazy(group.get("X")), raw, children("layers"))
-    return Part(read_elem(group["obs"]), genes, raw_genes, matrices, children("obsm"))
+    return OpenedFile(read_elem(group["obs"]), genes, raw_genes, matrices, children("obsm"))
 
 
 def _read_10x(path: Path, assay: str) -> AnnData:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from scibflow.core.errors import InputError, require, require_choice
 from scibflow.core.slots import LARGEST_LOG_VALUE
-from scibflow.pipeline.data.formats import Part
+from scibflow.pipeline.data.formats import OpenedFile
 from scibflow.pipeline.settings.dataset import Dataset
 
 COUNTS, LINEAR, LOG = "counts", "depth-normalised values", "log-normalised values"
@@ -20,7 +20,7 @@ AMBIGUOUS = "small numbers, most of them whole, which could be counts or logarit
 SAMPLE_BLOCKS, VALUES_PER_BLOCK, SAMPLE_ROWS = 10, 1_000_000, 200
 
 
-class Chosen(NamedTuple):
+class MatrixChoice(NamedTuple):
     """The matrix to integrate, what it holds, and the matrix of counts if there is one."""
 
     source: str
@@ -32,7 +32,7 @@ class Chosen(NamedTuple):
         return f"{self.source} holds {self.holds}{others}"
 
 
-def choose_matrices(part: Part, dataset: Dataset) -> Chosen:
+def choose_matrices(part: OpenedFile, dataset: Dataset) -> MatrixChoice:
     places = part.matrices
     kind_of = cache(lambda name: _kind(places[name]))
 
@@ -78,7 +78,7 @@ def choose_matrices(part: Part, dataset: Dataset) -> Chosen:
     if counts and not part.genes_of(source).isin(part.genes_of(counts)).all():
         require(dataset.counts == "auto", f"{counts} lacks some of the genes of {source}.")
         counts = None
-    return Chosen(source, holds, counts)
+    return MatrixChoice(source, holds, counts)
 
 
 def stored_values(matrix: Any) -> Any:

@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from scibflow import datasets
-from scibflow.pipeline.data.formats import Part, opened
-from scibflow.pipeline.records import Files, Task
+from scibflow.pipeline.data.formats import OpenedFile, opened
+from scibflow.pipeline.records.task import InputFiles, Task
 from scibflow.pipeline.settings.dataset import Dataset, Simulation
 
 VALUES_PER_READ = 50_000_000
 
 
-def parts(dataset: Dataset, files: Files) -> Iterator[tuple[str, Part]]:
+def parts(dataset: Dataset, files: InputFiles) -> Iterator[tuple[str, OpenedFile]]:
     if dataset.simulate:
-        yield "", Part.of(simulated(dataset.simulate))
+        yield "", OpenedFile.of(simulated(dataset.simulate))
     for name, path in files.parts.items():
         with opened(path, dataset.assay) as part:
             yield name, part
@@ -33,7 +33,7 @@ def simulated(design: Simulation, **changes: Any) -> AnnData:
     return datasets.simulate(**options, rng=seed, n_jobs=1)
 
 
-def rows_by_part(task: Task, rows: NDArray[Any]) -> Iterator[tuple[Part, NDArray[Any]]]:
+def rows_by_part(task: Task, rows: NDArray[Any]) -> Iterator[tuple[OpenedFile, NDArray[Any]]]:
     """Yield each part with its own numbers for those of the dataset's `rows` that are in it."""
     start = 0
     for _, part in parts(task.dataset, task.files):

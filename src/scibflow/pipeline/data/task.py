@@ -1,7 +1,5 @@
 """A task: a dataset checked, normalised exactly once, and stored sparse."""
 
-from functools import reduce
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -12,9 +10,9 @@ from scibflow.core.errors import InputError
 from scibflow.core.kernels.matrix import Matrix, as_csr
 from scibflow.core.kernels.threads import blocks
 from scibflow.core.slots import batches_of, finite
-from scibflow.pipeline import store
 from scibflow.pipeline.data import sources
-from scibflow.pipeline.data.cells import after_cut, stored_name
+from scibflow.pipeline.data.cells import in_subsample, stored_name
+from scibflow.pipeline.data.formats import shared_genes
 from scibflow.pipeline.data.matrices import (
     COUNTS,
     LOG,
@@ -23,8 +21,10 @@ from scibflow.pipeline.data.matrices import (
     choose_matrices,
     kind_of_values,
 )
-from scibflow.pipeline.layout import Layout
-from scibflow.pipeline.records import Task
+from scibflow.pipeline.records.task import Task
+from scibflow.pipeline.storage import store
+from scibflow.pipeline.storage.content import ContentDigests
+from scibflow.pipeline.storage.layout import Layout
 
 FEWEST_VALUES_TO_JUDGE, VALUES_AT_ONCE = 1000, 20_000_000
 # Whole counts below this come back exactly from their float32 logarithms, so they are not stored.
@@ -33,12 +33,13 @@ RECOVERABLE_BELOW = 2**15
 
 def prepare(task: Task, layout: Layout) -> None:
     """Store the log values, `var["highly_variable"]`, and the counts or what recovers them."""
-    dataset, cells = task.dataset, store.read_h5ad(layout.cells(task.data, task.columns)).obs
+    dataset, cells = task.dataset, store.read_h5ad(layout.cells(task.data_id, task.columns_id)).obs
     adata, holds = _load(task, cells)
+    task.files.require_unchanged(ContentDigests.read(layout.content_digests))
     adata, dropped = _without_empty(adata)
     if dataset.assay != "cytof" and dataset.counts == dataset.lognorm == "auto":
         _require_batches_alike(adata)
-    if task.facts.has_counts:
+    if task.summary.has_counts:
         counts = adata.X if holds == COUNTS else adata.layers["counts"]
         adata.obs["depth"] = counts @ np.ones(adata.n_vars, np.float32)
     if holds == COUNTS and not _recoverable(adata.X):
@@ -50,19 +51,19 @@ def prepare(task: Task, layout: Layout) -> None:
     elif holds != LOG:
         _normalize_in_place(adata.X, dataset.assay)
     choose_genes(adata, task)
-    store.write_json({"cells": dropped}, layout.dropped_cells(task.data))
-    store.write_h5ad(adata, layout.task(task.data))
+    store.write_json({"cells": dropped}, layout.dropped_cells(task.data_id))
+    store.write_h5ad(adata, layout.task(task.data_id))
 
 
 def read_cells(task: Task, layout: Layout) -> pd.DataFrame:
     """Return the task's cells, with `batch`, `label`, and what else the config names."""
-    cells = store.read_h5ad(layout.cells(task.data, task.columns)).obs
+    cells = store.read_h5ad(layout.cells(task.data_id, task.columns_id)).obs
     no_labels = pd.Categorical([None] * len(cells), [""])
     cells["label"] = cells[stored_name(task.label_key)] if task.label_key else no_labels
     if key := task.dataset.condition_key:
         cells["condition"] = cells[stored_name(key)]
-    kept = ~cells.index.isin(store.read_json(layout.dropped_cells(task.data))["cells"])
-    cells = cells[kept & after_cut(cells, task.cut) if task.cut else kept].copy()
+    kept = ~cells.index.isin(store.read_json(layout.dropped_cells(task.data_id))["cells"])
+    cells = cells[kept & in_subsample(cells, task.subsample) if task.subsample else kept].copy()
     for key in "batch", "label":
         cells[key] = cells[key].cat.remove_unused_categories()
     return cells
@@ -70,11 +71,11 @@ def read_cells(task: Task, layout: Layout) -> pd.DataFrame:
 
 def read_task(task: Task, layout: Layout) -> AnnData:
     """Return the stored task, with its annotations. After a cut, genes are chosen again."""
-    adata, cells = store.read_h5ad(layout.task(task.data)), read_cells(task, layout)
-    if task.cut:
+    adata, cells = store.read_h5ad(layout.task(task.data_id)), read_cells(task, layout)
+    if task.subsample:
         adata = _without_empty(adata[cells.index].copy())[0]
     adata.obs = cells.join(adata.obs.filter(["depth"]))
-    if task.cut:
+    if task.subsample:
         choose_genes(adata, task)
     return adata
 
@@ -107,13 +108,13 @@ def _load(task: Task, cells: pd.DataFrame) -> tuple[AnnData, str]:
         source, holds, counts = choose_matrices(part, task.dataset)
         wanted = {
             "X": source,
-            "counts": counts if task.facts.has_counts and holds != COUNTS else None,
+            "counts": counts if task.summary.has_counts and holds != COUNTS else None,
         }
         for slot, name in wanted.items():
             if name:
                 values = finite(sources.read_rows(part.matrices[name], rows, as_csr), name)
                 found[slot].append((values, part.genes_of(name)))
-    genes = reduce(lambda a, b: a.intersection(b, sort=False), (own for _, own in found["X"]))
+    genes = shared_genes(own for _, own in found["X"])
 
     def joined(slot: str) -> sparse.csr_array:
         blocks = [

@@ -1,66 +1,111 @@
-"""A plan: the run table, and the jobs that make it."""
+"""A plan: the run table, and the jobs that make its runs."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 
-from scibflow.pipeline.layout import Layout
-from scibflow.pipeline.naming import code_digest, digest
-from scibflow.pipeline.planning.bundles import Bundle, bundle
-from scibflow.pipeline.records import Row, Run, Task
+from scibflow.pipeline.planning.bundles import Bundle, joined, one_bundle_per_run
+from scibflow.pipeline.planning.datasets import DatasetInspector
+from scibflow.pipeline.records.run import Run, RunTableRow
+from scibflow.pipeline.records.task import Task
 from scibflow.pipeline.settings.config import Config
+from scibflow.pipeline.storage.layout import Layout
+from scibflow.pipeline.storage.naming import digest, slug
+from scibflow.pipeline.versions import STAGE_VERSIONS
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`tasks` are the uncut ones, and `notices` say what was left out."""
+    """All that the workflow is to make. Making a plan writes nothing.
+
+    Attributes
+    ----------
+    config, layout
+        The checked config, and its results folder.
+    tasks
+        Each dataset under each annotation, with all its cells.
+    table
+        The run table: the main grid, and then the sweeps.
+    notices
+        What the user should be told, such as that a method was left out.
+    inspector
+        What was learnt of the files. It must be saved before a job can run.
+    """
 
     config: Config
     layout: Layout
     tasks: list[Task]
-    table: list[Row]
+    table: list[RunTableRow]
     notices: list[str]
+    inspector: DatasetInspector
 
     @cached_property
     def runs(self) -> list[Run]:
         return [row.run for row in self.table if not row.reason]
 
     @cached_property
-    def bundles(self) -> dict[str, Bundle]:
-        return {each.id: each for each in bundle(self.runs, self.layout)}
+    def named_runs(self) -> dict[str, Run]:
+        """The main grid's runs, by the names that a user's own rules ask for."""
+        named: dict[str, Run] = {}
+        for row in self.table:
+            if row.reason or row.point:
+                continue
+            run = row.run
+            variant = f"{slug(run.task.name)}/{slug(row.name)}/{run.features}-{run.scaling}"
+            # A deterministic method's one run stands for every seed.
+            seeds = [run.seed] if run.is_random else [run.seed, *self.config.seeds]
+            named |= {f"{variant}-seed{seed}": run for seed in seeds}
+        return named
 
     @cached_property
-    def bundle_of(self) -> dict[str, Bundle]:
-        return {run.id: each for each in self.bundles.values() for run in each.runs}
+    def tasks_by_data(self) -> dict[str, Task]:
+        return {task.data_id: task for task in self.tasks}
 
     @cached_property
-    def by_data(self) -> dict[str, Task]:
-        return {task.data: task for task in self.tasks}
+    def tasks_by_labels(self) -> dict[str, Task]:
+        """Every task that a run is scored on, the sweeps' too."""
+        return {run.task.labels_digest: run.task for run in self.runs}
 
     @cached_property
-    def by_truth(self) -> dict[str, Task]:
-        return {run.task.truth: run.task for run in self.runs}
+    def bundles(self) -> list[Bundle]:
+        """The jobs that make all the runs."""
+        return joined(self.single_bundles.values(), self.layout)
 
     @cached_property
-    def environments(self) -> dict[str | None, Path | None]:
-        return {run.method.environment_id: run.method.conda_file for run in self.runs}
+    def single_bundles(self) -> dict[str, Bundle]:
+        """For each run's id, a job that makes it alone: a user's rule need not wait for others."""
+        return one_bundle_per_run(self.runs, self.layout)
+
+    @cached_property
+    def bundles_by_id(self) -> dict[str, Bundle]:
+        return {bundle.id: bundle for bundle in [*self.single_bundles.values(), *self.bundles]}
+
+    @property
+    def needs_conda(self) -> bool:
+        return any(bundle.conda_file for bundle in self.bundles)
 
     @cached_property
     def report_id(self) -> str:
-        rows = [(row.run.id, row.name, row.title, row.reason, row.point) for row in self.table]
-        settings = self.config.model_dump(), self.notices, list(self.bundles)
-        return digest(rows, settings, code_digest("report"))
+        """A digest of all that the report shows."""
+        return digest(
+            [version("scibflow"), STAGE_VERSIONS["umap"], STAGE_VERSIONS["report"]],
+            [(row.name, row.title, row.reason, row.point) for row in self.table],
+            [(run.id, run.scores_id) for run in self.runs],
+            {run.method.name: run.method.manifest.citation for run in self.runs},
+            [(task.columns_id, task.files.parts) for task in self.tasks],
+            self.config.model_dump(),
+            self.notices,
+        )
 
-    def inputs_of(self, name: str) -> list[Path]:
-        """Return what a bundle's job waits for."""
-        layout, needed = self.layout, []
-        for run in self.bundles[name].runs:
-            needed.append(layout.task(run.task.data))
-            needed += [] if run.reference else [layout.before_of(run.task)]
-            needed += [self.bundle_of[run.start.id].marker] if run.start else []
-            needed += [layout.environment(own)] if (own := run.method.environment_id) else []
+    def inputs_of(self, bundle: Bundle) -> list[Path]:
+        """Return the files that a bundle's job waits for."""
+        needed = []
+        for run in bundle.runs:
+            needed += [self.layout.task(run.task.data_id)]
+            needed += [self.layout.dropped_cells(run.task.data_id)]
+            if not run.reference:
+                needed.append(self.layout.unintegrated_summary(run.task))
+            if run.start:
+                needed.append(self.single_bundles[run.start.id].scores)
         return list(dict.fromkeys(needed))
-
-    @property
-    def markers(self) -> list[Path]:
-        return [each.marker for each in self.bundles.values()]

@@ -1,25 +1,37 @@
-"""Threads, memory and time, from the data's size and the method's manifest.
+"""The threads, memory and time that a job asks for, from the data's size and the manifest.
 
 The constants are fitted to measured peaks: `benchmarks/whole_workflow.py requests` compares them.
 """
 
+from __future__ import annotations
+
 from math import ceil
 from typing import NamedTuple
 
-from scibflow.pipeline.records import Run, Task
+from scibflow.pipeline.records.run import Run
+from scibflow.pipeline.records.task import Task
 
 # Below this many cells a thread, jobs side by side finish sooner than threads within a job.
 CELLS_PER_THREAD = 10_000
 MOST_THREADS = 8
+
 BASE_MB = 700
-BYTES_PER_STORED_VALUE, BYTES_PER_CELL, BYTES_PER_SCORED_CELL = 18, 3000, 6000
+BYTES_PER_STORED_VALUE = 18
+BYTES_PER_CELL = 3000
+BYTES_PER_SCORED_CELL = 6000
+BYTES_PER_DENSE_VALUE = 4
 # A method that reads counts has those beside the log values.
 BYTES_PER_COUNT = 14
+# A manifest's `minutes` are for a matrix of this size.
+VALUES_IN_MANIFEST = 10_000 * 2000
+
 # Requests leave room for a slower machine, and for compiling on first use.
-MEMORY_MARGIN, TIME_MARGIN, SPARE_MINUTES = 1.3, 4, 15
+MEMORY_MARGIN = 1.3
+TIME_MARGIN = 4
+SPARE_MINUTES = 15
 
 
-class Request(NamedTuple):
+class ResourceRequest(NamedTuple):
     """What a job is expected to use. It asks for more, and for twice that on each retry."""
 
     threads: int
@@ -32,41 +44,62 @@ class Request(NamedTuple):
     def runtime(self, attempt: int) -> int:
         return ceil((SPARE_MINUTES + TIME_MARGIN * self.minutes) * 2 ** (attempt - 1))
 
-    def then(self, other: "Request") -> "Request":
-        threads, mb = max(self.threads, other.threads), max(self.mb, other.mb)
-        return Request(threads, mb, self.minutes + other.minutes)
+    def then(self, other: ResourceRequest) -> ResourceRequest:
+        """Return what one job needs to do this work, and then the other."""
+        return ResourceRequest(
+            threads=max(self.threads, other.threads),
+            mb=max(self.mb, other.mb),
+            minutes=self.minutes + other.minutes,
+        )
 
 
-def for_task(task: Task) -> Request:
-    minutes = 0.05 + task.facts.n_values / 1e8
-    return Request(_threads(task, MOST_THREADS), BASE_MB + _data_mb(task), minutes)
-
-
-def for_run(run: Run) -> Request:
-    needs, task = run.method.manifest.resources, run.task
-    entries = task.n_cells * run.n_genes
-    made_dense = run.scaling == "scaled" and not run.method.manifest.scales_itself
-    dense_mb = (needs.dense_copies + 2 * made_dense) * entries * 4 / 1e6
-    counts_mb = (
-        (run.method.manifest.reads == "counts") * task.facts.n_values * BYTES_PER_COUNT / 1e6
-    )
-    minutes = needs.minutes * max(0.1, entries / (10_000 * 2000))
-    return Request(
-        _threads(task, needs.threads),
-        needs.base_mb + _data_mb(task) + dense_mb + counts_mb,
-        for_task(task).minutes + (run.time_limit / TIME_MARGIN if run.time_limit else minutes),
+def for_task(task: Task) -> ResourceRequest:
+    """Return the needs of a job that reads the task's whole matrix once."""
+    return ResourceRequest(
+        threads=_threads(task, MOST_THREADS),
+        mb=BASE_MB + _data_mb(task),
+        minutes=0.05 + task.summary.n_values / 1e8,
     )
 
 
-def for_scores(run: Run) -> Request:
+def for_run(run: Run) -> ResourceRequest:
+    manifest = run.method.manifest
+    needs = manifest.resources
+    n_values = run.task.n_cells * run.n_genes
+
+    dense_copies = needs.dense_copies
+    if run.scaling == "scaled" and not manifest.scales_itself:
+        dense_copies += 2  # the runner z-scores the input, which makes it dense
+    mb = needs.base_mb + _data_mb(run.task) + dense_copies * n_values * BYTES_PER_DENSE_VALUE / 1e6
+    if manifest.reads == "counts":
+        mb += run.task.summary.n_values * BYTES_PER_COUNT / 1e6
+
+    if run.time_limit:
+        minutes = run.time_limit / TIME_MARGIN
+    else:
+        minutes = needs.minutes * max(0.1, n_values / VALUES_IN_MANIFEST)
+    return ResourceRequest(
+        threads=_threads(run.task, needs.threads),
+        mb=mb,
+        minutes=for_task(run.task).minutes + minutes,
+    )
+
+
+def for_scored_run(run: Run) -> ResourceRequest:
     n_cells = run.task.n_cells
-    minutes = len(run.outputs) * (0.02 + n_cells / 100_000)
-    return Request(1, BASE_MB + n_cells * BYTES_PER_SCORED_CELL / 1e6, minutes)
+    scoring = ResourceRequest(
+        threads=1,
+        mb=BASE_MB + n_cells * BYTES_PER_SCORED_CELL / 1e6,
+        minutes=len(run.outputs) * (0.02 + n_cells / 100_000),
+    )
+    return for_run(run).then(scoring)
 
 
-def for_report(tasks: list[Task]) -> Request:
+def for_report(tasks: list[Task]) -> ResourceRequest:
     n_cells = max(task.n_cells for task in tasks)
-    return Request(2, 2 * BASE_MB + n_cells * BYTES_PER_CELL / 1e6, len(tasks))
+    return ResourceRequest(
+        threads=2, mb=2 * BASE_MB + n_cells * BYTES_PER_CELL / 1e6, minutes=len(tasks)
+    )
 
 
 def _threads(task: Task, most: int) -> int:
@@ -74,5 +107,5 @@ def _threads(task: Task, most: int) -> int:
 
 
 def _data_mb(task: Task) -> float:
-    facts = task.facts
-    return (facts.n_values * BYTES_PER_STORED_VALUE + facts.n_cells * BYTES_PER_CELL) / 1e6
+    summary = task.summary
+    return (summary.n_values * BYTES_PER_STORED_VALUE + summary.n_cells * BYTES_PER_CELL) / 1e6

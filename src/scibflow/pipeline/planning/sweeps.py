@@ -1,17 +1,18 @@
-"""The rows of the run table that a sweep adds."""
+"""The rows that a sweep adds to the run table."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from scibflow.core.errors import require, require_choice
 from scibflow.pipeline.planning import recipes
-from scibflow.pipeline.planning.choices import Choice
-from scibflow.pipeline.planning.grid import completed, first_run, why_not
-from scibflow.pipeline.records import Census, Labels, Point, Row, Run, Task
-from scibflow.pipeline.settings.config import Config
+from scibflow.pipeline.planning.grid import seeded, unseeded_run, why_not_applicable
+from scibflow.pipeline.planning.methods import BASELINE, ConfiguredMethod, MethodRegistry
+from scibflow.pipeline.records.run import LabelCondition, Run, RunTableRow, SweepPoint
+from scibflow.pipeline.records.task import CellCounts, Task
+from scibflow.pipeline.settings.config import Config, MethodEntry, is_embedding_size
 from scibflow.pipeline.settings.sweeps import (
     Imbalance,
     LabelNoise,
@@ -20,39 +21,67 @@ from scibflow.pipeline.settings.sweeps import (
     Sweep,
 )
 
-# A point of a sweep, and what it does to a run.
-Step = tuple[Point, Callable[[Run], Run]]
+
+class Treatment(NamedTuple):
+    """A `point` of a sweep, and the function that will `apply` it to any method's run."""
+
+    point: SweepPoint
+    apply: Callable[[Run], Run]
 
 
-def sweep_rows(task: Task, sweep: Sweep, choices: list[Choice], config: Config) -> Iterator[Row]:
+def methods_of(
+    sweep: Sweep, grid_methods: list[ConfiguredMethod], registry: MethodRegistry
+) -> list[ConfiguredMethod]:
+    """Return a sweep's methods: those of the grid as they are configured there, and any others."""
+    in_grid = {each.name: each for each in grid_methods}
+    names = sweep.methods or [
+        each.name for each in grid_methods if each.method.manifest.role != "control"
+    ]
+    if not isinstance(sweep, ReferenceMapping):
+        baseline = next(each for each in grid_methods if each.method.name == BASELINE)
+        names = [baseline.name, *names]
+    names = list(dict.fromkeys(names))
+    others = registry.expand([MethodEntry(method=name) for name in names if name not in in_grid])
+    methods = [in_grid[name] for name in names if name in in_grid]
+    methods += map(registry.configure, others)
+    # A user's own embedding cannot be made again for a sweep.
+    return [each for each in methods if each.method.manifest.reads != "obsm"]
+
+
+def sweep_rows(
+    task: Task, sweep: Sweep, methods: list[ConfiguredMethod], config: Config
+) -> Iterator[RunTableRow]:
     require(task.label_key, "A sweep needs the dataset's `label_key`.")
-    _require_a_subject(sweep, choices)
-    made = set()
-    for choice in choices:
-        features = "hvg" if task.has_one_feature_set else sweep.features
-        run = first_run(task, choice, config, features, sweep.scaling)
-        run = replace(run, scaling="unscaled") if why_not(run) else run
-        for seed in dict.fromkeys(choice.entry.seeds or sweep.seeds or config.seeds):
-            for point, change in _steps(sweep, task, seed):
-                changed = completed(change(run), choice, seed)
-                reason = why_not(changed) or _why_not_here(changed, point)
+    _require_an_affected_method(sweep, methods)
+    # Every method gets the same treatments, and choosing a seed's cells takes time.
+    treatments = cache(lambda seed: list(_treatments(sweep, task, seed)))
+    features = "hvg" if task.has_one_feature_set else sweep.features
+    seen = set()
+    for configured in methods:
+        untreated = unseeded_run(task, configured, config, features, sweep.scaling)
+        if why_not_applicable(untreated):
+            untreated = replace(untreated, scaling="unscaled")
+        for seed in dict.fromkeys(configured.entry.seeds or sweep.seeds or config.seeds):
+            for point, apply in treatments(seed):
+                run = seeded(apply(untreated), configured, seed)
+                reason = why_not_applicable(run) or _why_not_at_point(run, point)
                 # A repeat that would be the same run again is no repeat.
-                key = choice.name, point.kind, point.case, str(point.level), reason or changed.id
-                if key not in made:
-                    made.add(key)
-                    yield Row(changed, choice.name, None if reason else seed, reason, point)
+                key = configured.name, point.kind, point.case, str(point.level), reason or run.id
+                if key not in seen:
+                    seen.add(key)
+                    yield RunTableRow(run, configured.name, None if reason else seed, reason, point)
 
 
-def _require_a_subject(sweep: Sweep, choices: list[Choice]) -> None:
+def _require_an_affected_method(sweep: Sweep, methods: list[ConfiguredMethod]) -> None:
     if isinstance(sweep, LabelNoise):
-        takers = any(choice.method.manifest.takes_labels for choice in choices)
-        require(takers, "None of its methods takes labels.")
+        takes_labels = any(each.method.manifest.takes_labels for each in methods)
+        require(takes_labels, "None of its methods takes labels.")
     if isinstance(sweep, Parameter):
-        known = {"dimensions"}.union(*(choice.parameters for choice in choices))
+        known = {"dimensions"}.union(*(each.parameters for each in methods))
         require_choice("parameter of its methods called", sweep.parameter, sorted(known))
 
 
-def _why_not_here(run: Run, point: Point) -> str:
+def _why_not_at_point(run: Run, point: SweepPoint) -> str:
     if run.labels and run.labels.unknown == 1 and run.start:
         return "the method has no label left to learn from"
     if point.sweep == ReferenceMapping.family and run.method.manifest.outputs == ["graph"]:
@@ -60,84 +89,103 @@ def _why_not_here(run: Run, point: Point) -> str:
     return ""
 
 
-def _steps(sweep: Sweep, task: Task, seed: int) -> Iterator[Step]:
-    point = partial(Point, sweep.family, sweep.title)
+def _treatments(sweep: Sweep, task: Task, seed: int) -> Iterator[Treatment]:
     if isinstance(sweep, LabelNoise):
-        for share in sweep.levels:
-            changes: dict[str, Any] = {sweep.kind: float(share), "coarse_key": sweep.column}
-            labels = Labels(**changes) if share else Labels()
-            yield point(sweep.kind, share), partial(_with_labels, labels)
+        yield from _label_noise(sweep)
     elif isinstance(sweep, Parameter):
-        for value in sweep.levels:
-            yield point(sweep.parameter, value), partial(_with_parameter, sweep.parameter, value)
-    elif not task.census:
-        return  # a dry run cannot cut what it has not downloaded
+        yield from _parameter_values(sweep)
+    elif not task.cell_counts:
+        return  # a dry run cannot remove cells from what it has not downloaded
     elif isinstance(sweep, Imbalance):
-        for level, case, affected, census in _imbalances(sweep, task.census, seed):
-            cut = recipes.cut_task(task, census, seed)
-            yield point(sweep.kind, level, case, affected), partial(replace, task=cut)
+        yield from _imbalances(sweep, task, seed)
     elif isinstance(sweep, ReferenceMapping):
-        for kind, reference in _references(sweep, task).items():
-            cuts = product(sweep.types, sweep.levels) if sweep.types else [("", 1.0)]
-            for label, share in cuts:
-                census = recipes.cut_down(task.census, reference, label, share) if label else {}
-                cut = recipes.cut_task(task, census, seed)
-                place = point(kind, share, label, (label,) if label else ())
-                yield place, partial(_as_mapping, cut, tuple(reference))
+        yield from _mappings(sweep, task, seed)
 
 
-def _imbalances(
-    sweep: Imbalance, census: Census, seed: int
-) -> Iterator[tuple[float, str, tuple[str, ...], Census]]:
-    """Yield each level and case, the types that it affects, and the cells that it keeps."""
-    base = recipes.balanced(census, sweep.balance) if sweep.balance else census
+def _label_noise(sweep: LabelNoise) -> Iterator[Treatment]:
+    for share in sweep.levels:
+        damage: dict[str, Any] = {sweep.kind: float(share), "coarse_key": sweep.column}
+        labels = LabelCondition(**damage) if share else LabelCondition()
+        point = SweepPoint(sweep.family, sweep.title, sweep.kind, share)
+        yield Treatment(point, partial(_with_labels, labels))
+
+
+def _parameter_values(sweep: Parameter) -> Iterator[Treatment]:
+    for value in sweep.levels:
+        point = SweepPoint(sweep.family, sweep.title, sweep.parameter, value)
+        if sweep.parameter == "dimensions":
+            require(is_embedding_size(value), f"An embedding cannot have size {value}.")
+            yield Treatment(point, partial(replace, dimensions=int(value)))
+        else:
+            yield Treatment(point, partial(_with_parameter, sweep.parameter, value))
+
+
+def _imbalances(sweep: Imbalance, task: Task, seed: int) -> Iterator[Treatment]:
+    def keeping(counts: CellCounts, level: float, affected: set[str], case: str = "") -> Treatment:
+        types = tuple(sorted(affected))
+        point = SweepPoint(sweep.family, sweep.title, sweep.kind, level, case, types)
+        return Treatment(point, partial(replace, task=recipes.subsampled_task(task, counts, seed)))
+
+    base = task.cell_counts
+    if sweep.balance:
+        base = recipes.balanced(base, sweep.balance)
     for level in sweep.steps:
         if sweep.kind == "downsample":
             for label in sweep.types:
-                yield (
-                    level,
-                    label,
-                    (label,),
-                    recipes.cut_down(base, [str(sweep.batch)], label, level),
-                )
+                kept = recipes.downsampled(base, [str(sweep.batch)], label, level)
+                yield keeping(kept, level, {label}, case=label)
         elif sweep.kind == "unshared":
             kept = base
             for batch, labels in sweep.remove.items():
                 for label in dict.fromkeys(labels):
-                    kept = recipes.cut_down(kept, [batch], label, level)
-            yield level, "", tuple(sorted(set().union(*sweep.remove.values()))), kept
+                    kept = recipes.downsampled(kept, [batch], label, level)
+            yield keeping(kept, level, set().union(*sweep.remove.values()))
         else:
-            # The same types at every level, or their curve would mean nothing.
+            # The same types count as affected at every level, or their curve would mean nothing.
             fewest = recipes.without_types(base, int(max(sweep.steps)), seed)
-            hit = {group[1] for group, size in fewest.items() if size < base[group]}
-            yield level, "", tuple(sorted(hit)), recipes.without_types(base, int(level), seed)
+            lost = {label for (batch, label), size in fewest.items() if size < base[batch, label]}
+            yield keeping(recipes.without_types(base, int(level), seed), level, lost)
+
+
+def _mappings(sweep: ReferenceMapping, task: Task, seed: int) -> Iterator[Treatment]:
+    for direction, reference in _references(sweep, task).items():
+        whole = SweepPoint(sweep.family, sweep.title, direction, level=1.0)
+        if not sweep.types:
+            yield Treatment(whole, partial(_as_mapping, task, reference))
+        for label, share in product(sweep.types, sweep.levels):
+            kept = recipes.downsampled(task.cell_counts, reference, label, share)
+            smaller = recipes.subsampled_task(task, kept, seed)
+            point = whole._replace(level=share, case=label, affected=(label,))
+            yield Treatment(point, partial(_as_mapping, smaller, reference))
 
 
 def _references(sweep: ReferenceMapping, task: Task) -> dict[str, list[str]]:
+    """Return the reference's batches in each direction of mapping."""
     batches = sorted(task.batch_sizes)
     for batch in sweep.reference:
         require_choice("batch", batch, batches)
-    others = [batch for batch in batches if batch not in sweep.reference]
-    require(others, "Every batch is in the `reference`, so there is no query.")
-    sides = {"forward": sorted(set(sweep.reference))} | ({"swapped": others} if sweep.swap else {})
-    for side in sweep.reference, others:
-        require(recipes.types_in(task.census, side), f"{', '.join(side)} has no labelled cell.")
-    return sides
+    queries = [batch for batch in batches if batch not in sweep.reference]
+    require(queries, "Every batch is in the `reference`, so there is no query.")
+    for side in sweep.reference, queries:
+        require(
+            recipes.types_in(task.cell_counts, side), f"{', '.join(side)} has no labelled cell."
+        )
+    references = {"forward": sorted(set(sweep.reference))}
+    if sweep.swap:
+        references["swapped"] = queries
+    return references
 
 
-def _with_labels(labels: Labels, run: Run) -> Run:
+def _with_labels(labels: LabelCondition, run: Run) -> Run:
     return replace(run, labels=labels) if run.labels else run
 
 
 def _with_parameter(name: str, value: Any, run: Run) -> Run:
-    if name == "dimensions":
-        require(str(value).isdigit() and int(value) > 1, f"An embedding cannot have size {value}.")
-        return replace(run, dimensions=int(value))
     if name not in run.parameters:
         return run
     return replace(run, parameters=run.method.parameters(run.parameters | {name: value}))
 
 
-def _as_mapping(task: Task, reference: tuple[str, ...], run: Run) -> Run:
-    """A method that takes labels gets the reference's, undamaged."""
-    return replace(run, task=task, reference=reference, labels=run.labels and Labels())
+def _as_mapping(task: Task, reference: list[str], run: Run) -> Run:
+    """Make it a mapping run. A method that takes labels gets the reference's, undamaged."""
+    return _with_labels(LabelCondition(), replace(run, task=task, reference=tuple(reference)))

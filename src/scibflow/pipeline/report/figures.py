@@ -3,19 +3,34 @@
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
 from scibflow import pl
+from scibflow.core.errors import require_choice
 from scibflow.core.files import replacing
-from scibflow.pipeline.naming import slug
+from scibflow.pipeline.report.figure_names import EXTENSIONS, HEADINGS
+from scibflow.pipeline.storage.naming import slug
 from scibflow.results import Results
 
 
 class Drawing(NamedTuple):
-    """`kind` is its function in `pl`, and `names` are that function's arguments."""
+    """One figure of the report.
+
+    Attributes
+    ----------
+    kind
+        Its function in `pl`.
+    heading
+        Its heading on the page.
+    names
+        The function's arguments: the dataset, and then any sweep, method and direction.
+    panel
+        The panel of a summary that includes graph outputs.
+    """
 
     kind: str
     heading: str
@@ -28,63 +43,27 @@ class Drawing(NamedTuple):
 
     @property
     def stem(self) -> str:
-        return "_".join(["graph_" * bool(self.panel) + self.kind, *map(slug, self.names)])
+        """Its file's name, without the extension."""
+        stem = "_".join([self.kind, *map(slug, self.names)])
+        return f"graph_{stem}" if self.panel else stem
 
 
 def drawings(results: Results) -> Iterator[Drawing]:
+    """Yield the figures that these results have something to show in, in the page's order."""
     if results.ranking().dropna(subset="overall")["dataset"].nunique() > 1:
-        yield Drawing("across_datasets", "Across datasets")
+        yield Drawing("across_datasets", HEADINGS["across_datasets"])
     for dataset in results.datasets:
-        ranking, scores = results.ranking(dataset), results.rows("scores", dataset)
-        scored, found = (
-            ranking[ranking["overall"].notna()],
-            set(scores.dropna(subset="value")["metric"]),
-        )
-        rivals = scored[scored["role"] == "method"]
-        inputs = rivals.groupby("method")[["features", "scaling"]].nunique()
-        wanted = {
-            ("summary", "Every score"): True,
-            ("rank_ranges", "Intervals and ranges of ranks"): len(rivals),
-            ("rank_vs_weight", "Rank against the batch weight"): len(rivals),
-            ("batch_vs_bio", "Batch correction against bio conservation"): len(scored),
-            ("cilisi_vs_silhouette", "CiLISI against the label silhouette"): "cilisi" in found,
-            ("umaps", "UMAPs of each method's best run"): len(results.rows("umaps", dataset)),
-            ("type_scores", "Each cell type"): "label_purity" in found,
-            ("composition", "Batches and labels"): True,
-            ("input_effects", "The effect of variable genes and of scaling"): (inputs > 1).any(
-                axis=None
-            ),
-            ("metric_heatmap", "Every metric, z-scored"): results.score_matrix(
-                dataset
-            ).finished.sum()
-            > 1,
-            ("time_and_memory", "Time and memory"): (
-                results.best_runs(dataset)["role"] == "method"
-            ).any(),
-        }
-        yield from (Drawing(*key, (dataset,)) for key, is_wanted in wanted.items() if is_wanted)
-        panels = [
-            name
-            for name in (f"{results.scheme.panel.name}_graph", "scib_graph")
-            if name in results.panels
-        ]
-        if panels and (scores["output"] == "graph").any():
-            yield Drawing(
-                "summary", "With graph outputs, on the metrics they have", (dataset,), panels[0]
-            )
-        sweeps = results.rows("sweeps", dataset).dropna(subset="value")
-        for name in sweeps.loc[sweeps["metric"].isin(["overall", "accuracy"]), "name"].unique():
-            yield Drawing("sweep", f"Sweep: {name}", (dataset, name))
-        calls = results.rows("confusion", dataset).drop_duplicates(["name", "method", "kind"])
-        for row in calls.itertuples():
-            names = dataset, row.name, row.method, row.kind
-            yield Drawing("sweep_confusion", f"Sweep: {row.name}, {row.title}, {row.kind}", names)
+        for kind, has_content in _has_content(results, dataset).items():
+            if has_content:
+                yield Drawing(kind, HEADINGS[kind], (dataset,))
+        yield from _graph_summary(results, dataset)
+        yield from _sweep_drawings(results, dataset)
 
 
 def draw_all(results: Results, folder: Path, threads: int) -> list[Drawing]:
     """Draw each figure as PNG and PDF."""
     wanted = list(drawings(results))
-    draw = partial(_draw, results, folder)
+    draw = partial(_draw_each, results, folder)
     if threads == 1:
         draw(wanted)
     else:
@@ -93,13 +72,58 @@ def draw_all(results: Results, folder: Path, threads: int) -> list[Drawing]:
     return wanted
 
 
-def _draw(results: Results, folder: Path, wanted: list[Drawing]) -> None:
-    warnings.filterwarnings("ignore", "Glyph .* missing from")  # a name in another script
+def draw_one(results: Results, path: Path) -> None:
+    """Draw the figure that the report has at that path."""
+    by_stem = {drawing.stem: drawing for drawing in drawings(results)}
+    require_choice("figure of these results called", path.stem, by_stem)
+    _draw(results, by_stem[path.stem], [path])
+
+
+def _has_content(results: Results, dataset: str) -> dict[str, bool]:
+    ranked = results.ranking(dataset).dropna(subset="overall")
+    methods = ranked[ranked["role"] == "method"]
+    metrics = set(results.rows("scores", dataset).dropna(subset="value")["metric"])
+    n_inputs = methods.groupby("method")[["features", "scaling"]].nunique()
+    return {
+        "summary": True,
+        "rank_ranges": not methods.empty,
+        "rank_vs_weight": not methods.empty,
+        "batch_vs_bio": not ranked.empty,
+        "cilisi_vs_silhouette": "cilisi" in metrics,
+        "umaps": not results.rows("umaps", dataset).empty,
+        "type_scores": "label_purity" in metrics,
+        "composition": True,
+        "input_effects": (n_inputs > 1).any(axis=None),
+        "metric_heatmap": results.score_matrix(dataset).finished.sum() > 1,
+        "time_and_memory": (results.best_runs(dataset)["role"] == "method").any(),
+    }
+
+
+def _graph_summary(results: Results, dataset: str) -> Iterator[Drawing]:
+    candidates = f"{results.scheme.panel.name}_graph", "scib_graph"
+    panels = [name for name in candidates if name in results.panels]
+    if panels and (results.rows("scores", dataset)["output"] == "graph").any():
+        yield Drawing("summary", HEADINGS["graph_summary"], (dataset,), panels[0])
+
+
+def _sweep_drawings(results: Results, dataset: str) -> Iterator[Drawing]:
+    sweeps = results.rows("sweeps", dataset).dropna(subset="value")
+    for name in sweeps.loc[sweeps["metric"].isin(["overall", "accuracy"]), "name"].unique():
+        yield Drawing("sweep", f"{HEADINGS['sweep']}: {name}", (dataset, name))
+    calls = results.rows("confusion", dataset).drop_duplicates(["name", "method", "kind"])
+    for row in calls.itertuples():
+        heading = f"{HEADINGS['sweep_confusion']}: {row.name}, {row.title}, {row.kind}"
+        yield Drawing("sweep_confusion", heading, (dataset, row.name, row.method, row.kind))
+
+
+def _draw_each(results: Results, folder: Path, wanted: list[Drawing]) -> None:
     for drawing in wanted:
-        options = {"panel": drawing.panel} if drawing.panel else {}
-        figure = getattr(pl, drawing.kind)(results, *drawing.names, **options)
-        with (
-            replacing(folder / f"{drawing.stem}.png") as png,
-            replacing(folder / f"{drawing.stem}.pdf") as pdf,
-        ):
-            pl.save(figure, png, pdf)
+        _draw(results, drawing, [folder / f"{drawing.stem}.{kind}" for kind in EXTENSIONS])
+
+
+def _draw(results: Results, drawing: Drawing, paths: list[Path]) -> None:
+    warnings.filterwarnings("ignore", "Glyph .* missing from")  # a name in another script
+    options = {"panel": drawing.panel} if drawing.panel else {}
+    figure = getattr(pl, drawing.kind)(results, *drawing.names, **options)
+    with ExitStack() as stack:
+        pl.save(figure, *(stack.enter_context(replacing(path)) for path in paths))

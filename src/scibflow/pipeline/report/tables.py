@@ -1,18 +1,21 @@
 """The run table joined with whatever results exist."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from scibflow.metrics.catalog import FAILED, NOT_APPLICABLE, NOT_RUN, OK
-from scibflow.pipeline import store
-from scibflow.pipeline.layout import Layout
 from scibflow.pipeline.planning.plan import Plan
-from scibflow.pipeline.records import Row, Run, Task
-from scibflow.pipeline.running.logs import cause_of_failure
+from scibflow.pipeline.records.run import Run, RunTableRow, SweepPoint
+from scibflow.pipeline.records.task import Task
+from scibflow.pipeline.report.provenance import provenance
+from scibflow.pipeline.storage import store
+from scibflow.pipeline.storage.layout import Layout
+from scibflow.results import Results
 from scibflow.results.folder import NUMBERS
-from scibflow.results.ranking import Scheme, with_totals
+from scibflow.results.ranking import with_totals
 from scibflow.results.ranking.score_matrix import VARIANT
 from scibflow.results.ranking.sweeps import POINT
 
@@ -20,63 +23,100 @@ ABOUT = ["title", "labels", "role"]
 SWEPT = ["dataset", "sweep", "kind", "level", "method", "seed"]
 COLUMNS = {
     "runs": [
-        "dataset", "method", "features", "scaling", "seed", "status", "seconds", "peak_mb",
-        "threads", *ABOUT, "sweep", "name", *POINT, "reason", "result", "log",
+        "dataset",
+        "method",
+        "features",
+        "scaling",
+        "seed",
+        "status",
+        "seconds",
+        "peak_mb",
+        "threads",
+        *ABOUT,
+        "sweep",
+        "name",
+        *POINT,
+        "reason",
+        "result",
+        "log",
     ],
     "scores": [
-        "dataset", *VARIANT, "seed", "metric", "value", "status", "withheld", "estimate", "reason",
+        "dataset",
+        *VARIANT,
+        "seed",
+        "metric",
+        "value",
+        "status",
+        "withheld",
+        "estimate",
+        "reason",
         *ABOUT,
     ],
     "by_label": ["dataset", *VARIANT, "seed", "metric", "label", "value", "without"],
     "sweeps": [
-        *SWEPT, "metric", "value", "status", "name", "case", "label", "query", "wrong_share",
-        *VARIANT[1:], "task", "reason", *ABOUT,
+        *SWEPT,
+        "metric",
+        "value",
+        "status",
+        "name",
+        "case",
+        "label",
+        "query",
+        "wrong_share",
+        *VARIANT[1:],
+        "task",
+        "reason",
+        *ABOUT,
     ],
     "confusion": [*SWEPT, "name", "case", "title", "label", "called", "cells"],
     "composition": ["dataset", "column", "batch", "group", "cells"],
-}  # fmt: skip
+}
 Record = dict[str, Any]
 
 
-def collect(plan: Plan, scheme: Scheme) -> dict[str, pd.DataFrame]:
-    """Return the tables of `Results`. A run with no result has each of its scores, empty."""
-    rows: dict[str, list[Record]] = {name: [] for name in COLUMNS}
+def collect(plan: Plan) -> Results:
+    """Return the results so far, without UMAPs. A run that has none still has its rows, empty."""
+    records: dict[str, list[Record]] = {name: [] for name in COLUMNS}
     for row in plan.table:
         about = _about(row)
         if row.reason:
-            rows["runs"].append(about | {"status": NOT_APPLICABLE, "reason": row.reason})
+            records["runs"].append(about | {"status": NOT_APPLICABLE, "reason": row.reason})
             continue
-        state, records = _results(row.run, plan.layout)
-        rows["runs"].append(about | state)
+        state, scores = _stored_results(row.run, plan.layout)
+        records["runs"].append(about | state)
         about["wrong_share"] = state.get("wrong_share")
-        for record in records:
-            for table, extra in _sweep_rows(record, row) if row.point else _grid_rows(record):
-                rows[table].append(about | record | extra)
-    rows["composition"] = [record for task in plan.tasks for record in composition_of(task)]
-    tables = {name: as_table(records, COLUMNS[name]) for name, records in rows.items()}
-    tables["sweeps"] = with_totals(tables["sweeps"], scheme)
-    return tables
+        for score in scores:
+            for table, extra in _sweep_rows(score, row.point) if row.point else _grid_rows(score):
+                records[table].append(about | score | extra)
+    records["composition"] = [record for task in plan.tasks for record in composition_of(task)]
+    tables = {name: as_table(records[name], columns) for name, columns in COLUMNS.items()}
+    results = Results(**tables, provenance=provenance(plan)).as_configured()
+    return replace(results, sweeps=with_totals(results.sweeps, results.scheme))
 
 
 def as_table(records: list[Record], columns: list[str]) -> pd.DataFrame:
+    """Return those columns, each with its type. Missing text is empty, and not NaN."""
     table = pd.DataFrame(records, columns=columns)
     for name in columns:
+        values = table[name]
         if name in ("seed", "threads", "cells"):
-            table[name] = table[name].astype("Int64")
+            table[name] = values.astype("Int64")
         elif name == "estimate":
-            table[name] = table[name].eq(True)
+            table[name] = values.eq(True)
+        elif name in NUMBERS:
+            table[name] = values.astype(float)
         else:
-            own = table[name]
-            table[name] = (
-                own.astype(float) if name in NUMBERS else own.astype(object).where(own.notna(), "")
-            )
+            table[name] = values.astype(object).where(values.notna(), "")
     return table
 
 
 def composition_of(task: Task) -> Iterator[Record]:
-    keys = {"label": task.label_key or "", "condition": task.dataset.condition_key}
+    """Yield the number of cells of each label, and of each condition, in each batch."""
+    keys = {"label": task.label_key}
+    if task.dataset.condition_key:
+        keys["condition"] = task.dataset.condition_key
     for column, key in keys.items():
-        for (batch, group), size in task.facts.census(key).items() if key is not None else ():
+        for (batch, group), size in task.summary.cell_counts(key).items():
             yield {
                 "dataset": task.name,
                 "column": column,
@@ -86,47 +126,63 @@ def composition_of(task: Task) -> Iterator[Record]:
             }
 
 
-def _about(row: Row) -> Record:
-    run, point = row.run, row.point
+def _about(row: RunTableRow) -> Record:
+    """Return the columns that say which line of the run table a record belongs to."""
+    run = row.run
     about = {
-        "dataset": run.task.name, "method": row.name, "features": run.features,
-        "scaling": run.scaling, "seed": row.seed, "title": row.title,
-        "labels": str(run.labels or "none"), "role": run.method.manifest.role, "task": run.task.id,
-    }  # fmt: skip
-    if point is None:
+        "dataset": run.task.name,
+        "method": row.name,
+        "features": run.features,
+        "scaling": run.scaling,
+        "seed": row.seed,
+        "title": row.title,
+        "labels": str(run.labels or "none"),
+        "role": run.method.manifest.role,
+        "task": run.task.id,
+    }
+    if row.point is None:
         return about
-    level = f"{point.level:g}" if isinstance(point.level, float) else str(point.level)
-    return about | point._asdict() | {"level": level}
+    level = row.point.level
+    text = f"{level:g}" if isinstance(level, float) else str(level)
+    return about | row.point._asdict() | {"level": text}
 
 
-def _results(run: Run, layout: Layout) -> tuple[Record, list[Record]]:
-    state = {"status": NOT_RUN, "reason": "the workflow stopped before this run"}
-    if not layout.scores(run).exists():
-        task = run.task
-        steps = [("score", run.id), ("integrate", run.id), ("prepare", task.data)]
-        steps += [("before", f"{task.data}/{task.truth}")]
-        steps += [("integrate", run.start.id)] if run.start else []
-        for log in (layout.log(*step) for step in steps):
-            if cause := cause_of_failure(log):
-                state = {"status": FAILED, "reason": cause, "log": str(log)}
-                break
-    else:
-        state = {"status": OK, "log": str(layout.log("integrate", run.id))}
+def _stored_results(run: Run, layout: Layout) -> tuple[Record, list[Record]]:
+    """Return the run's columns of `runs.tsv`, and a record for each of its scores."""
+    state = _state(run, layout)
     for path in layout.scores(run), layout.partial_scores(run):
         if path.exists():
             stored = store.read_json(path)
             usage = {key: round(value, 3) for key, value in stored["usage"].items()}
             result = layout.output(run).relative_to(layout.root)
             return state | usage | {"result": str(result)}, stored["scores"]
-    names = ["accuracy"] if run.reference else layout.metrics
+    metrics = ("accuracy",) if run.reference else run.scoring.metrics
     return state, [
-        {"output": kind, "metric": name, **state} for kind in run.outputs for name in names
+        {"output": kind, "metric": name, **state} for kind in run.outputs for name in metrics
     ]
 
 
+def _state(run: Run, layout: Layout) -> Record:
+    """Return the run's status. It has failed if one of its steps has, or one that it waits for."""
+    if layout.scores(run).exists():
+        return {"status": OK, "log": str(layout.integrate_step(run).log)}
+    steps = [
+        layout.score_step(run),
+        *map(layout.integrate_step, reversed(run.lineage)),
+        layout.unintegrated_step(run.task.data_id, run.task.labels_digest),
+        layout.prepare_step(run.task.data_id),
+    ]
+    for step in steps:
+        if cause := step.cause_of_failure():
+            return {"status": FAILED, "reason": cause, "log": str(step.log)}
+    return {"status": NOT_RUN, "reason": "the workflow stopped before this run"}
+
+
 def _grid_rows(record: Record) -> Iterator[tuple[str, Record]]:
+    """Yield the table and the further columns of each row that a score of the grid makes."""
     yield "scores", {}
-    values, without = record.get("by_label", {}), record.get("without", {})
+    values = record.get("by_label", {})
+    without = record.get("without", {})
     for label in values | without:
         yield (
             "by_label",
@@ -134,13 +190,13 @@ def _grid_rows(record: Record) -> Iterator[tuple[str, Record]]:
         )
 
 
-def _sweep_rows(record: Record, row: Row) -> Iterator[tuple[str, Record]]:
-    assert row.point is not None
+def _sweep_rows(record: Record, point: SweepPoint) -> Iterator[tuple[str, Record]]:
+    """Yield the table and the further columns of each row that a sweep's score makes."""
     yield "sweeps", {}
     if record["metric"] in ("label_purity", "accuracy"):
         by_label = record.get("by_label", {})
         yield from (("sweeps", {"label": label, "value": v}) for label, v in by_label.items())
-        if affected := [by_label[label] for label in row.point.affected if label in by_label]:
+        if affected := [by_label[label] for label in point.affected if label in by_label]:
             yield "sweeps", {"metric": "survival", "value": sum(affected) / len(affected)}
     for query, value in record.get("by_query", {}).items():
         yield "sweeps", {"query": query, "value": value}

@@ -8,9 +8,10 @@ from anndata import AnnData
 
 from scibflow import tl
 from scibflow.metrics.catalog import NOT_APPLICABLE, OK
-from scibflow.pipeline.layout import Layout
-from scibflow.pipeline.records import Run, Settings
+from scibflow.pipeline.plugin import MethodSettings
+from scibflow.pipeline.records.run import Run
 from scibflow.pipeline.running.outputs import checked_output, rows_of
+from scibflow.pipeline.storage.layout import Layout
 
 
 def map_with(
@@ -18,7 +19,7 @@ def map_with(
     adata: AnnData,
     labels: pd.Series,
     run: Run,
-    settings: Settings,
+    settings: MethodSettings,
 ) -> AnnData:
     """Call a method that maps by itself: it learns from the reference alone."""
     known = adata.obs["batch"].isin(run.reference)
@@ -46,6 +47,7 @@ def calls_of(
 
 
 def score_mapping(output: AnnData, cells: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return a record for each measure of how the called labels agree with the true ones."""
     calls = output.obs.join(cells[["batch", "label"]]).dropna(subset="label")
     calls = calls.astype({"batch": str, "label": str, "called": str})
     right = calls["called"] == calls["label"]
@@ -62,9 +64,9 @@ def score_mapping(output: AnnData, cells: pd.DataFrame) -> list[dict[str, Any]]:
         "confidence_right": {"value": float(calls.loc[right, "confidence"].mean())},
         "confidence_wrong": {"value": float(calls.loc[~right, "confidence"].mean())},
     }
-    none = {"status": NOT_APPLICABLE, "reason": "there are no such calls"}
-    return [
-        {"output": "labels", "metric": name}
-        | (none if pd.isna(record["value"]) else {"status": OK} | record)
-        for name, record in found.items()
-    ]
+    records = []
+    for name, record in found.items():
+        if pd.isna(record["value"]):
+            record = {"status": NOT_APPLICABLE, "reason": "there are no such calls"}
+        records.append({"output": "labels", "metric": name, "status": OK} | record)
+    return records

@@ -1,7 +1,6 @@
 """Scoring a stored run against its task."""
 
 import traceback
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,55 +17,61 @@ from scibflow.metrics.inputs import MetricInput, NotApplicable
 from scibflow.metrics.scoring import compute, leiden_seed, scib_engine
 from scibflow.metrics.unintegrated import UnintegratedSummary
 from scibflow.metrics.withheld import on_cells
-from scibflow.pipeline.data.task import feature_set
-from scibflow.pipeline.records import Run
+from scibflow.pipeline.data.task import feature_set, read_cells, read_task
+from scibflow.pipeline.records.run import Run
+from scibflow.pipeline.storage import store
+from scibflow.pipeline.storage.layout import Layout
 
 
-def describe_before(task: AnnData, threads: int) -> AnnData:
+def unintegrated_summary(task: AnnData, threads: int) -> AnnData:
     """Return all that scoring needs of a task's matrix, so that no scoring step reads it."""
-    matrix, batches = Matrix.of(task.X), batches_of(task.obs, "batch").codes
+    matrix = Matrix.of(task.X)
+    batches = batches_of(task.obs, "batch").codes
     labels = labels_of(task.obs, "label").codes
     with use_threads(threads):
-        before = UnintegratedSummary.of(
+        summary = UnintegratedSummary.of(
             matrix, task.var_names, batches, labels, _conditions(task.obs), ALWAYS_SCORED
         )
     variable_genes = {
         name: variable_genes_per_batch(matrix, batches, among=feature_set(task, name))
         for name in ("hvg", "full")
     }
-    return AnnData(uns=vars(before) | {"variable_genes": variable_genes})
+    return AnnData(uns=vars(summary) | {"variable_genes": variable_genes})
 
 
-def score_run(
-    output: AnnData,
-    cells: pd.DataFrame,
-    before: Mapping[str, Any],
-    run: Run,
-    names: Sequence[str],
-    threads: int,
-    task: AnnData | None,
-) -> list[dict[str, Any]]:
-    """Return a record per output and metric. Given the task, scIB's come from the scib package."""
-    batches, labels = batches_of(cells, "batch").codes, labels_of(cells, "label")
-    pseudotime = cells["pseudotime"].to_numpy() if "pseudotime" in cells else None
-    known = UnintegratedSummary(
-        **{**before, "variable_genes": before["variable_genes"].get(run.features)}
-    )
-    order, seed, records = order_by_name(cells.index), leiden_seed(run.seed), []
+def score_run(output: AnnData, run: Run, layout: Layout, threads: int) -> list[dict[str, Any]]:
+    """Return a record for each of the run's outputs and each metric."""
+    cells = read_cells(run.task, layout)
+    labels = labels_of(cells, "label")
+    stored = store.read_h5ad(layout.unintegrated_summary(run.task)).uns
+    stored["variable_genes"] = stored["variable_genes"].get(run.features)
+    # The scib package computes what it needs of the unintegrated data itself.
+    task = read_task(run.task, layout) if run.scoring.scib_version else None
+
+    records = []
     with use_threads(threads):
         for kind in run.outputs:
-            values = sparse.csr_array(output.obsp[kind]) if kind == "graph" else output.obsm[kind]
-            genes = output.uns["variable_genes"] if kind == "expression" else None
-            case = MetricInput(
-                values, batches, labels.codes, order, known, genes, pseudotime,
-                _conditions(cells), seed,
-            )  # fmt: skip
-            other = None if task is None else scib_engine(case, task.X, task.var_names)
-            found = {name: _record(name, case, labels.names, other) for name in names}
+            inputs = MetricInput(
+                output=sparse.csr_array(output.obsp[kind])
+                if kind == "graph"
+                else output.obsm[kind],
+                batches=batches_of(cells, "batch").codes,
+                labels=labels.codes,
+                order=order_by_name(cells.index),
+                before=UnintegratedSummary(**stored),
+                variable_genes=output.uns["variable_genes"] if kind == "expression" else None,
+                pseudotime=cells["pseudotime"].to_numpy() if "pseudotime" in cells else None,
+                conditions=_conditions(cells),
+                seed=leiden_seed(run.seed),
+            )
+            engine = None if task is None else scib_engine(inputs, task.X, task.var_names)
+            found = {
+                name: _record(name, inputs, labels.names, engine) for name in run.scoring.metrics
+            }
             if "withheld" in output.obs and found["nmi"]["status"] == OK:
-                for name, value in on_cells(case, output.obs["withheld"].to_numpy()).items():
+                for name, value in on_cells(inputs, output.obs["withheld"].to_numpy()).items():
                     found[name]["withheld"] = value
-            records += [{"output": kind, "metric": name} | found[name] for name in names]
+            records += [{"output": kind, "metric": name} | own for name, own in found.items()]
     return records
 
 
@@ -74,9 +79,10 @@ def _conditions(cells: pd.DataFrame) -> np.ndarray | None:
     return labels_of(cells, "condition").codes if "condition" in cells else None
 
 
-def _record(*arguments: Any) -> dict[str, Any]:
+def _record(name: str, inputs: MetricInput, label_names: np.ndarray, engine: Any) -> dict[str, Any]:
+    """Compute one metric. Its failure is recorded, so that it costs no other metric."""
     try:
-        outcome = compute(*arguments)
+        outcome = compute(name, inputs, label_names, engine)
         return {"status": OK, **outcome._asdict(), "without": outcome.without()}
     except NotApplicable as reason:
         return {"status": NOT_APPLICABLE, "reason": str(reason)}

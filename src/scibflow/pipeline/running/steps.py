@@ -1,18 +1,20 @@
 """The steps of a run. Each reads stored files, and writes one whole or not at all."""
 
 from scibflow.metrics.catalog import FAILED
-from scibflow.pipeline import store
 from scibflow.pipeline.data.task import read_cells, read_task
-from scibflow.pipeline.layout import Layout
-from scibflow.pipeline.records import Run, Task
-from scibflow.pipeline.running.logs import Failure
+from scibflow.pipeline.records.run import Run
+from scibflow.pipeline.records.task import Task
 from scibflow.pipeline.running.mapping import score_mapping
+from scibflow.pipeline.running.recording import StepFailure
 from scibflow.pipeline.running.runner import run_method
-from scibflow.pipeline.running.scoring import describe_before, score_run
+from scibflow.pipeline.running.scoring import score_run, unintegrated_summary
+from scibflow.pipeline.storage import store
+from scibflow.pipeline.storage.layout import Layout
 
 
-def before(task: Task, layout: Layout, threads: int) -> None:
-    store.write_h5ad(describe_before(read_task(task, layout), threads), layout.before_of(task))
+def summarize_unintegrated(task: Task, layout: Layout, threads: int) -> None:
+    summary = unintegrated_summary(read_task(task, layout), threads)
+    store.write_h5ad(summary, layout.unintegrated_summary(task))
 
 
 def integrate(run: Run, layout: Layout, threads: int) -> None:
@@ -20,17 +22,18 @@ def integrate(run: Run, layout: Layout, threads: int) -> None:
 
 
 def score(run: Run, layout: Layout, threads: int) -> None:
-    output, cells = store.read_h5ad(layout.output(run)), read_cells(run.task, layout)
+    """Store the scores. If a metric fails the step does too, but the report gets the rest."""
+    output = store.read_h5ad(layout.output(run))
     if run.reference:
-        records = score_mapping(output, cells)
+        records = score_mapping(output, read_cells(run.task, layout))
     else:
-        task = None if layout.engine == "scibflow" else read_task(run.task, layout)
-        known = store.read_h5ad(layout.before_of(run.task)).uns
-        records = score_run(output, cells, known, run, layout.metrics, threads, task)
+        records = score_run(output, run, layout, threads)
     usage = {key: float(value) for key, value in output.uns["usage"].items()}
-    failed = [f"{r['metric']}: {r['reason']}" for r in records if r["status"] == FAILED]
-    path = layout.partial_scores(run) if failed else layout.scores(run)
-    store.write_json({"scores": records, "usage": usage}, path)
+    scores = {"scores": records, "usage": usage}
+
+    failed = [record for record in records if record["status"] == FAILED]
     if failed:
-        raise Failure("; ".join(failed))
+        store.write_json(scores, layout.partial_scores(run))
+        raise StepFailure("; ".join(f"{record['metric']}: {record['reason']}" for record in failed))
+    store.write_json(scores, layout.scores(run))
     layout.partial_scores(run).unlink(missing_ok=True)

@@ -1,5 +1,7 @@
 """The config's schema. The tables in `config/README.md` are made from it."""
 
+from functools import cached_property
+from importlib import metadata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -11,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from scibflow.core.errors import require, require_choice
+from scibflow.core.errors import InputError, require, require_choice
 from scibflow.metrics.catalog import ALWAYS_SCORED, METRICS, PANELS, Panel, Rescaling, Rules
 from scibflow.pipeline.settings.dataset import Dataset
 from scibflow.pipeline.settings.schema import (
@@ -27,6 +29,10 @@ from scibflow.pipeline.settings.schema import (
 from scibflow.pipeline.settings.sweeps import Sweeps
 
 DEFAULT_METHODS = ["coralysis", "stacas", "ss_stacas", "harmony", "scanorama", "scvi", "controls"]
+
+
+def is_embedding_size(value: Any) -> bool:
+    return str(value).isdigit() and int(value) > 1
 
 
 def _known_metric(name: str) -> str:
@@ -114,10 +120,20 @@ class Config(Schema):
     def all_panels(self) -> dict[str, Panel]:
         return PANELS | {name: Panel(name, tuple(names)) for name, names in self.panels.items()}
 
-    @property
-    def scored(self) -> list[str]:
+    @cached_property
+    def scored_metrics(self) -> tuple[str, ...]:
         wanted = set(ALWAYS_SCORED).union(self.metrics.extra, *self.panels.values())
-        return [name for name in METRICS if name in wanted]
+        return tuple(name for name in METRICS if name in wanted)
+
+    @cached_property
+    def scib_version(self) -> str | None:
+        """The installed version of the scib package, if that is the engine."""
+        if self.metrics.engine != "scib":
+            return None
+        try:
+            return metadata.version("scib")
+        except metadata.PackageNotFoundError:
+            raise InputError("`engine: scib` needs the scib package. Run `make scib`.") from None
 
     @field_validator("methods", mode="before")
     @classmethod
@@ -128,7 +144,7 @@ class Config(Schema):
     @field_validator("dimensions", mode="before")
     @classmethod
     def _number_or_native(cls, value: Any) -> Any:
-        valid = value == "native" or (str(value).isdigit() and int(value) > 1)
+        valid = value == "native" or is_embedding_size(value)
         require(valid, f"Give a whole number above 1, or `native`, not {value!r}.")
         return value
 

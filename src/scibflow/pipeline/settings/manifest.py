@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import (
     Field,
@@ -17,11 +18,24 @@ from pydantic import (
 )
 
 from scibflow.core.errors import InputError, require, require_choice
-from scibflow.pipeline.naming import files_digest, slug
 from scibflow.pipeline.settings.files import read_config
 from scibflow.pipeline.settings.schema import ListOf, Schema, parse
+from scibflow.pipeline.storage.content import ContentDigests, files_in
+from scibflow.pipeline.storage.naming import digest
 
 MANIFEST = "method.yaml"
+CODE_SUFFIXES = {".py", ".R"}
+# The keys of a manifest that can change the method's output.
+BEHAVIOUR = {
+    "version",
+    "outputs",
+    "reads",
+    "takes_labels",
+    "scales_itself",
+    "maps",
+    "role",
+    "dimensions",
+}
 
 
 class NotInstalled(InputError):
@@ -46,6 +60,9 @@ class Manifest(Schema):
     title: str = Field(description="The name in figures.")
     citation: str = Field("", description="The paper to cite.")
     about: str = Field("", description="A line for the table of methods.")
+    version: PositiveInt = Field(
+        1, description="Raise it to have it run again after a change outside its folder."
+    )
     script: str | None = Field(None, description="Its script, if not `method.py` or `method.R`.")
     outputs: ListOf[Literal["embedding", "expression", "graph"]] = Field(
         ["embedding"], min_length=1, description="Any of `embedding`, `expression` and `graph`."
@@ -73,8 +90,17 @@ class Manifest(Schema):
     environment: Environment = Field(Environment(), description="Its software.")
 
 
+class MethodDigest(NamedTuple):
+    """Digests of a method's `code` with its packages, and of the `rest` of its files."""
+
+    code: str
+    rest: str
+
+
 @dataclass(frozen=True)
 class Method:
+    """A method's `folder`, with its checked `manifest` and the `script` that is called."""
+
     folder: Path
     manifest: Manifest
     script: Path
@@ -95,29 +121,32 @@ class Method:
     def name(self) -> str:
         return self.folder.name
 
-    @property
+    @cached_property
     def conda_file(self) -> Path | None:
         conda = self.manifest.environment.conda
         return (self.folder / conda).resolve() if conda else None
 
-    @property
-    def environment_id(self) -> str | None:
-        file = self.conda_file
-        return f"{slug(file.stem)}-{files_digest([file])}" if file else None
+    @cached_property
+    def files(self) -> dict[str, Path]:
+        """All that it may read: its folder, through links too, and the code beside its script."""
+        found = {"script": self.script}
+        for path in files_in(self.folder, skipped=(".", "__pycache__")):
+            if path.name != MANIFEST:
+                found[f"folder/{path.relative_to(self.folder)}"] = path
+        for path in self.script.parent.glob("[!.]*"):
+            if path.suffix in CODE_SUFFIXES and path.is_file():
+                found[f"beside the script/{path.name}"] = path
+        if self.conda_file:
+            found["environment"] = self.conda_file
+        return found
 
-    def files(self) -> list[Path]:
-        """Return its script, and all else that it may read from its folder but the manifest."""
-        own = [
-            path
-            for path in self.folder.resolve().rglob("*")
-            if path.is_file()
-            and path.name != MANIFEST
-            and not any(
-                part.startswith((".", "__pycache__"))
-                for part in path.relative_to(self.folder.resolve()).parts
-            )
-        ]
-        return list({self.script, *own})
+    def digest(self, content: ContentDigests) -> MethodDigest:
+        code: dict[str, str] = {}
+        other_files: dict[str, str] = {}
+        for name, path in self.files.items():
+            (code if path.suffix in CODE_SUFFIXES else other_files)[name] = content.of(path)
+        behaviour = self.manifest.model_dump(include=BEHAVIOUR)
+        return MethodDigest(digest(code, self.versions()), digest(other_files, behaviour))
 
     def versions(self) -> dict[str, str]:
         """Return the version of each package that it needs, or refuse if one is missing."""
@@ -129,7 +158,7 @@ class Method:
             return {package: metadata.version(package) for package in environment.packages}
         except metadata.PackageNotFoundError as error:
             command = environment.install or f"pip install {' '.join(environment.packages)}"
-            where = " in a clone (an extra of scibflow)" * ("'.[" in command)
+            where = " in a clone (an extra of scibflow)" if "'.[" in command else ""
             raise NotInstalled(
                 f"The method {self.name!r} needs {error.name}. Run `{command}`{where}, "
                 "or leave it out of `methods`."

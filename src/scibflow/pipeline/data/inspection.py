@@ -9,11 +9,11 @@ import pandas as pd
 
 from scibflow.core.errors import InputError, require
 from scibflow.pipeline.data import cells as cell_table
-from scibflow.pipeline.data.formats import Part, unique
-from scibflow.pipeline.data.matrices import COUNTS, Chosen, choose_matrices, stored_values
+from scibflow.pipeline.data.formats import OpenedFile, shared_genes, unique
+from scibflow.pipeline.data.matrices import COUNTS, MatrixChoice, choose_matrices, stored_values
 from scibflow.pipeline.data.metadata import read_table, rows_of_cells
 from scibflow.pipeline.data.sources import parts, simulated
-from scibflow.pipeline.records import Facts, Files
+from scibflow.pipeline.records.task import DatasetSummary, InputFiles
 from scibflow.pipeline.settings.dataset import FILE_COLUMN, Dataset
 
 
@@ -21,15 +21,17 @@ class _Seen(NamedTuple):
     obs: pd.DataFrame
     genes: pd.Index
     n_values: int
-    chosen: Chosen
+    chosen: MatrixChoice
     embeddings: dict[str, int]
 
 
-def inspect(dataset: Dataset, files: Files, columns: Iterable[str]) -> tuple[Facts, pd.DataFrame]:
-    """Return the facts, and the table of the cells to use, with each one's `row` in the files."""
+def inspect(
+    dataset: Dataset, files: InputFiles, columns: Iterable[str]
+) -> tuple[DatasetSummary, pd.DataFrame]:
+    """Return its summary, and the table of the cells to use, with each one's `row` in the files."""
     seen = _look(dataset, files)
     first, notes = next(iter(seen.values())), list[str]()
-    genes = _shared_genes(seen, notes)
+    genes = _checked_shared_genes(seen, notes)
     obs = _all_cells(seen, files, dataset, notes)
     if not dataset.batch_key and len(seen) > 1:
         dataset = dataset.model_copy(update={"batch_key": [FILE_COLUMN]})
@@ -41,12 +43,12 @@ def inspect(dataset: Dataset, files: Files, columns: Iterable[str]) -> tuple[Fac
             cell_table.pilot(cells, next(iter(dataset.label_key), None), dataset.max_cells)
         ]
 
-    counts = {"": _census(cells["batch"], pd.Series("", cells.index))}
+    counts = {"": _count_cells(cells["batch"], pd.Series("", cells.index))}
     for key in filter(None, [*dataset.label_key, dataset.condition_key]):
-        counts[key] = _census(cells["batch"], cells[cell_table.stored_name(key)])
+        counts[key] = _count_cells(cells["batch"], cells[cell_table.stored_name(key)])
     n_values = sum(part.n_values for part in seen.values())
     share = len(cells) / sum(len(part.obs) for part in seen.values())
-    facts = Facts(
+    summary = DatasetSummary(
         n_cells=len(cells),
         n_genes=len(genes),
         n_values=round(n_values * share),
@@ -60,15 +62,17 @@ def inspect(dataset: Dataset, files: Files, columns: Iterable[str]) -> tuple[Fac
         },
         notes=notes,
     )
-    return facts, cells
+    return summary, cells
 
 
-def _look(dataset: Dataset, files: Files) -> dict[str, _Seen]:
+def _look(dataset: Dataset, files: InputFiles) -> dict[str, _Seen]:
     if design := dataset.simulate:
         obs = simulated(design, n_genes=2).obs  # the cells are drawn before the genes
         n_values = round(design.n_cells * min(design.n_genes, design.depth))
         return {
-            "": _Seen(obs, pd.RangeIndex(design.n_genes), n_values, Chosen("X", COUNTS, "X"), {})
+            "": _Seen(
+                obs, pd.RangeIndex(design.n_genes), n_values, MatrixChoice("X", COUNTS, "X"), {}
+            )
         }
     seen = {}
     for name, part in parts(dataset, files):
@@ -85,7 +89,7 @@ def _look(dataset: Dataset, files: Files) -> dict[str, _Seen]:
     return seen
 
 
-def _describe(part: Part, chosen: Chosen) -> _Seen:
+def _describe(part: OpenedFile, chosen: MatrixChoice) -> _Seen:
     stored = stored_values(part.matrices[chosen.source])
     # Only a dense matrix's non-zero values are kept.
     density = np.mean(stored[:200] != 0) if len(stored.shape) == 2 else 1
@@ -94,9 +98,10 @@ def _describe(part: Part, chosen: Chosen) -> _Seen:
     return _Seen(part.obs, part.genes_of(chosen.source), n_values, chosen, widths)
 
 
-def _shared_genes(seen: dict[str, _Seen], notes: list[str]) -> pd.Index:
+def _checked_shared_genes(seen: dict[str, _Seen], notes: list[str]) -> pd.Index:
     each = [part.genes for part in seen.values()]
-    genes, n_any = reduce(pd.Index.intersection, each), len(reduce(pd.Index.union, each))
+    genes = shared_genes(each)
+    n_any = len(reduce(pd.Index.union, each))
     examples = "; ".join(f"{name} has {part.genes[0]!r}" for name, part in list(seen.items())[:4])
     require(
         len(genes) >= max(2, min(map(len, each)) // 10),
@@ -108,7 +113,7 @@ def _shared_genes(seen: dict[str, _Seen], notes: list[str]) -> pd.Index:
 
 
 def _all_cells(
-    seen: dict[str, _Seen], files: Files, dataset: Dataset, notes: list[str]
+    seen: dict[str, _Seen], files: InputFiles, dataset: Dataset, notes: list[str]
 ) -> pd.DataFrame:
     """Join the parts' `obs` and the metadata, indexed by unique name and by row."""
     obs = pd.concat([part.obs for part in seen.values()])
@@ -138,6 +143,6 @@ def _as_numbers(texts: pd.Series) -> pd.Series:
     return numbers if numbers.count() == texts.count() else texts
 
 
-def _census(batches: pd.Series, values: pd.Series) -> list[tuple[str, str, int]]:
+def _count_cells(batches: pd.Series, values: pd.Series) -> list[tuple[str, str, int]]:
     sizes = batches.groupby([batches, values.astype(object).fillna("")], observed=True).size()
     return [(batch, value, int(size)) for (batch, value), size in sizes.items()]

@@ -30,7 +30,7 @@ def write_h5ad(adata: AnnData, path: Path) -> None:
 
 
 def read_h5ad(path: Path) -> AnnData:
-    import anndata  # planning reads only JSON
+    import anndata  # slow to import, and planning reads only JSON
 
     adata = anndata.read_h5ad(path)
     require_readable_format(adata.uns.pop("format_version"), path)
