@@ -9,6 +9,19 @@ from pathlib import Path
 
 import pytest
 
+import scibflow
+
+# Runs a small kernel on votes of the type given, and prints whether its code came from the cache.
+VOTE = """
+import json, sys
+import numpy as np
+from scibflow.core.kernels.voting import majority
+
+winners, _ = majority(np.array([[2, 1, 1], [0, 0, 2]], sys.argv[1]), 3)
+assert winners.tolist() == [1, 0]
+print(json.dumps(bool(majority.stats.cache_hits)))
+"""
+
 
 def run_python(*arguments, **environment):
     """Run a new interpreter, and read the JSON that it prints."""
@@ -57,3 +70,58 @@ def test_a_half_filled_cache_and_another_order_change_nothing(first_run, half, t
     assert second["loaded"]
     assert second["compiled"]
     assert second["outputs"] == first["outputs"]
+
+
+def vote_was_loaded(dtype="int64", **environment):
+    return run_python("-c", VOTE, dtype, **environment)
+
+
+def cache_files(folder):
+    return {path.name for path in folder.rglob("*.nb[ic]")}
+
+
+@pytest.fixture
+def package_copy(tmp_path):
+    copy = tmp_path / "site" / "scibflow"
+    shutil.copytree(scibflow.__path__[0], copy, ignore=shutil.ignore_patterns("__pycache__"))
+    return copy
+
+
+def test_processors_and_signatures_share_no_file(tmp_path):
+    jobs = [
+        {},
+        {"dtype": "int32"},
+        {"NUMBA_CPU_FEATURES": ""},
+        {"NUMBA_CPU_FEATURES": "", "NUMBA_CPU_NAME": "generic"},
+    ]
+    # Each job starts from nothing, as the first jobs on a cluster do, and their files then meet.
+    for number, job in enumerate(jobs):
+        assert not vote_was_loaded(NUMBA_CACHE_DIR=tmp_path / str(number), **job)
+        assert not cache_files(tmp_path / str(number)) & cache_files(tmp_path / "shared")
+        shutil.copytree(tmp_path / str(number), tmp_path / "shared", dirs_exist_ok=True)
+    for job in jobs:
+        assert vote_was_loaded(NUMBA_CACHE_DIR=tmp_path / "shared", **job)
+
+
+@pytest.mark.parametrize("name", ["compiled.py", "lanes.py"])
+def test_a_change_to_shared_code_renews_the_cache(name, package_copy, tmp_path):
+    environment = {"PYTHONPATH": package_copy.parent, "NUMBA_CACHE_DIR": tmp_path / "cache"}
+    assert not vote_was_loaded(**environment)
+    assert vote_was_loaded(**environment)
+    with (package_copy / "core" / "kernels" / name).open("a") as file:
+        file.write("# changed\n")
+    assert not vote_was_loaded(**environment)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the user's cache by XDG_CACHE_HOME")
+def test_a_read_only_package_uses_the_users_cache(package_copy, tmp_path):
+    # A file in the folder's place stops even root, whom permissions do not.
+    (package_copy / "core" / "kernels" / "__pycache__").touch()
+    environment = {
+        "PYTHONPATH": package_copy.parent,
+        "NUMBA_CACHE_DIR": "",
+        "XDG_CACHE_HOME": tmp_path / "home",
+    }
+    assert not vote_was_loaded(**environment)
+    assert vote_was_loaded(**environment)
+    assert cache_files(tmp_path / "home")

@@ -14,6 +14,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numpy.typing import NDArray
 
+from scibflow.core.kernels.cache import KernelCache
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
@@ -33,11 +35,12 @@ _compile: Callable[..., Any] = partial(
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep its machine code on disk.
 
-    Call each kernel with one signature: jobs that compile different signatures at once can
-    overwrite each other's entry in Numba's cache. The cache also watches only the kernel's own
-    file, so its subroutines belong in that file.
+    The subroutines and constants that it uses belong in its own folder or in this one: a change
+    anywhere else does not renew the stored code.
     """
-    return _compile(cache=True, pipeline_class=_SelfContainedCompiler)(function)
+    compiled = _compile(pipeline_class=_SelfContainedCompiler)(function)
+    compiled._cache = KernelCache(function)  # in place of the one that `cache=True` would set
+    return compiled
 
 
 def subroutine(function: Function) -> Function:
