@@ -33,6 +33,18 @@ def test_a_scaled_matrix_acts_as_its_dense_z_scores(seed):
     assert_allclose(scaled.dense_columns(slice(3, 9)), expected[:, 3:9], atol=1e-4)
 
 
+@pytest.mark.parametrize("index", [[0, 1], [True, True]])
+def test_all_columns_in_order_are_the_matrix_itself(index):
+    matrix = Matrix.of(np.eye(2))
+    assert matrix.columns(np.array(index)) is matrix
+
+
+@pytest.mark.parametrize("index", [[1, 0], [0], [0, 0], [False, True], [True, False]])
+def test_other_choices_of_columns_select_as_numpy_does(index):
+    scaled = Matrix.of(np.array([[1, 0], [2, 5], [0, 3]])).scaled()
+    assert_array_equal(scaled.columns(np.array(index)).dense(), scaled.dense()[:, index])
+
+
 def test_constant_columns_and_lone_rows_scale_to_zero():
     dense = np.column_stack([np.full(7, 0.1), np.arange(7.0)])
     scaled = Matrix.of(dense).scaled(np.array([0] * 6 + [1])).dense()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from scibflow.core.kernels.compiled import Floats, Ints, kernel
+from scibflow.core.kernels.compiled import Bools, Floats, Ints, kernel
 from scibflow.core.kernels.lanes import LANES, add, add_product, load, spread, store
 from scibflow.core.kernels.threads import blocks, thread_imap, thread_map
 
@@ -59,8 +59,10 @@ class Matrix:
         used, groups = np.unique(self.groups[index], return_inverse=True)
         return Matrix(self.values[index], groups, self.offsets[used])
 
-    def columns(self, index: Ints) -> Matrix:
-        if np.array_equal(index, np.arange(self.shape[1])):
+    def columns(self, index: Ints | Bools) -> Matrix:
+        """Select columns by position or by mask. All of them, in order, cost no copy."""
+        every_column = np.arange(self.shape[1])
+        if np.array_equal(every_column[index], every_column):
             return self
         offsets = None if self.offsets is None else self.offsets[:, index]
         values = self.values[:, index]
