@@ -13,10 +13,11 @@ RESULTS_FORMAT = 1
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which becomes `path` only if the block ends well."""
+    """Yield a path to write to, which replaces `path` only if the block raises no error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    for left in path.parent.glob(f".{escape(path.name)}.*.partial*"):  # by a writer that was killed
-        left.unlink(missing_ok=True)
+    # A writer that was killed had no chance to remove its partial file.
+    for leftover in path.parent.glob(f".{escape(path.name)}.*.partial*"):
+        leftover.unlink(missing_ok=True)
     partial = path.with_name(f".{path.name}.{uuid4().hex[:8]}.partial{path.suffix}")
     try:
         yield partial
@@ -26,4 +27,5 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def require_readable_format(version: int, path: Path | str, latest: int = RESULTS_FORMAT) -> None:
+    """Refuse a file whose format is newer than the latest one that this code can read."""
     require(version <= latest, f"{path} was written by a later scibflow. Upgrade to read it.")
