@@ -1,6 +1,7 @@
 """Drawing cells: points coloured by a column, and densities."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,22 @@ from matplotlib.lines import Line2D
 from scibflow.core.plots.style import COLOURS, Figure, shorten
 
 LEGEND_ROWS = 20
+LEGEND_INCHES = 1.5
 
 
 def panels(
     count: int, size: tuple[float, float], most_across: int = 4
 ) -> tuple[Figure, list[Axes]]:
+    """Return a figure with a grid of `count` axes, each of about `size` inches (width, height)."""
     across = min(count, most_across)
-    down = -(-count // across)
-    figure = Figure((size[0] * across + 1.5, size[1] * down), layout="constrained")
+    down = ceil(count / across)
+    width, height = size
+    figure = Figure((width * across + LEGEND_INCHES, height * down), layout="constrained")
     return figure, [figure.add_subplot(down, across, place + 1) for place in range(count)]
 
 
 def as_groups(values: Any) -> pd.Categorical:
+    """Return values as categories with text names, in which a missing value is "unknown"."""
     groups = pd.Categorical(values).remove_unused_categories()
     groups = groups.rename_categories(groups.categories.astype(str))
     if not groups.isna().any():
@@ -33,22 +38,34 @@ def as_groups(values: Any) -> pd.Categorical:
 
 
 def palette(names: Sequence[str]) -> dict[str, Any]:
+    """Give each name a colour: a colour-blind-safe one, unless there are too many names."""
     if len(names) <= len(COLOURS):
         return dict(zip(names, COLOURS, strict=False))
-    # Neighbouring names get distant hues.
+    # Steps of the golden ratio give neighbouring names distant hues; the dark ends are left out.
     hues = colormaps["turbo"](np.arange(len(names)) * 0.618 % 1 * 0.94 + 0.03)
     return dict(zip(names, map(tuple, hues), strict=True))
 
 
 def add_legend(figure: Figure, colours: dict[str, Any], title: str | None = None) -> None:
+    """Add a legend of names and their colours to the right of the figure."""
     handles = [Line2D([], [], marker="o", color=c, linestyle="none") for c in colours.values()]
-    names, columns = [shorten(name) for name in colours], -(-len(colours) // LEGEND_ROWS)
-    options = {"loc": "outside right upper", "frameon": False, "alignment": "left"}
-    figure.legend(handles, names, title=title, ncols=columns, **options)  # type: ignore[call-overload]
+    figure.legend(
+        handles,
+        [shorten(name) for name in colours],
+        title=title,
+        ncols=ceil(len(colours) / LEGEND_ROWS),
+        loc="outside right upper",
+        frameon=False,
+        alignment="left",
+    )
 
 
 def points(axes: Axes, places: Any, **style: Any) -> Any:
-    """Draw in a shuffled order, so that no group hides another; `c` may be one colour per cell."""
+    """Draw cells as a scatter plot, in a shuffled order so that no group hides another.
+
+    The first two columns of `places` are the coordinates. `style` goes to Matplotlib's `scatter`,
+    and its `c` may hold one colour for each cell.
+    """
     order = np.random.default_rng(0).permutation(len(places))
     if not isinstance(style.get("c", ""), str):
         style["c"] = np.asarray(style["c"])[order]
@@ -58,7 +75,10 @@ def points(axes: Axes, places: Any, **style: Any) -> Any:
 
 
 def coloured_points(figure: Figure, views: Sequence[tuple[Axes, Any]], values: pd.Series) -> None:
-    """Colour the same cells in each view by numbers or by groups, with one key."""
+    """Draw the same cells on several axes, coloured by numbers or by groups, with one legend.
+
+    Each view is a pair: the axes, and the cells' coordinates on them.
+    """
     if pd.api.types.is_float_dtype(values):
         drawn = [points(axes, places, c=values, cmap="viridis") for axes, places in views]
         figure.colorbar(drawn[-1], label=str(values.name), shrink=0.7)

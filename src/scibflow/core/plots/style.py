@@ -1,4 +1,4 @@
-"""What the figures share."""
+"""The colours, fonts and saving that all figures share."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -12,18 +12,35 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-INK, FAINT, STRIPE, ALARM = "#1a1a1a", "#707070", "#f2f2f2", "#b2182b"
+INK = "#1a1a1a"  # text
+FAINT = "#707070"  # what matters less
+STRIPE = "#f2f2f2"  # backgrounds
+ALARM = "#b2182b"  # failures and warnings
 # Okabe and Ito's colour-blind-safe set, without its yellow, and then some of Tol's.
 COLOURS = [
-    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255",
-    "#999933", "#44aa99", "#000000", "#aa4499", "#117733", "#cc6677", "#661100", "#ddcc77",
-]  # fmt: skip
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+    "#332288",
+    "#882255",
+    "#999933",
+    "#44aa99",
+    "#000000",
+    "#aa4499",
+    "#117733",
+    "#cc6677",
+    "#661100",
+    "#ddcc77",
+]
 LONGEST_NAME = 48
 DOTS_PER_INCH = 170
 
 
 class Figure(figure.Figure):
-    """Shows itself in a notebook, whether or not pyplot has been used."""
+    """A Matplotlib figure that shows itself in a notebook, whether or not pyplot has been used."""
 
     def _repr_png_(self) -> bytes:
         image = BytesIO()
@@ -32,7 +49,10 @@ class Figure(figure.Figure):
 
 
 def styled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Keep users' names as text (`$` is no formula), and keep text editable in vector files."""
+    """Make a function draw in the package's style, leaving Matplotlib's settings as they were.
+
+    Users' names stay plain text (`$` starts no formula), and text stays editable in vector files.
+    """
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
@@ -68,6 +88,7 @@ def save(drawing: figure.Figure, *paths: str | Path) -> None:
 
 
 def shorten(name: object, longest: int = LONGEST_NAME) -> str:
+    """Return a name as text, with its middle cut out if it has more than `longest` characters."""
     text = str(name)
     half = longest // 2
     return text if len(text) <= longest else f"{text[: half - 1]}…{text[-half:]}"
