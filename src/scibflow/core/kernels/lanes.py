@@ -17,29 +17,40 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
 class _Lanes(types.Type):
+    """Numba's type for a vector of `LANES` floats."""
+
     def __init__(self) -> None:
         super().__init__("Lanes")
 
 
 _lanes = _Lanes()
+# Stands for a C-ordered float32 array of any number of dimensions.
+_ARRAY = object()
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
 def _operation(result: Any, *arguments: Any) -> Any:
-    """Make a Numba function of a function that builds its code; None is the array's own type."""
+    """Turn a function that builds LLVM code into one that kernels call with these types.
+
+    If the arguments begin with `_ARRAY` and a position, the builder gets one address for the two.
+    """
+    takes_array = arguments[0] is _ARRAY
 
     def decorate(build: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            if arguments[0] is None:
+            if takes_array:
                 array = context.make_array(signature.args[0])(context, builder, values[0])
                 address = builder.gep(array.data, [values[1]])
                 values = [builder.bitcast(address, _VECTOR.as_pointer()), *values[2:]]
             return build(builder, *values)
 
         def typed(*given: Any) -> Any:
-            if arguments[0] is None and (given[0].dtype, given[0].layout) != (types.float32, "C"):
-                return None
-            return result(arguments[0] or given[0], *arguments[1:]), generate
+            if not takes_array:
+                return result(*arguments), generate
+            array = given[0]
+            if array.dtype != types.float32 or array.layout != "C":
+                return None  # Numba then reports a typing error
+            return result(array, *arguments[1:]), generate
 
         # Numba reads the number of arguments from the function's signature.
         definition = [
@@ -53,39 +64,46 @@ def _operation(result: Any, *arguments: Any) -> Any:
     return decorate
 
 
-@_operation(_lanes, None, types.intp)
+@_operation(_lanes, _ARRAY, types.intp)
 def load(builder: Any, address: Any) -> Any:
+    """`load(array, position)`: read the vector that starts at that position."""
     return builder.load(address, align=4)
 
 
-@_operation(types.void, None, types.intp, _lanes)
+@_operation(types.void, _ARRAY, types.intp, _lanes)
 def store(builder: Any, address: Any, vector: Any) -> Any:
+    """`store(array, position, vector)`: write the vector from that position on."""
     builder.store(vector, address, align=4)
 
 
 @_operation(_lanes, types.float32)
 def spread(builder: Any, value: Any) -> Any:
+    """Return a vector with the same value in every lane."""
     first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
 @_operation(_lanes, _lanes, _lanes)
 def add(builder: Any, a: Any, b: Any) -> Any:
+    """Return a + b in each lane."""
     return builder.fadd(a, b)
 
 
 @_operation(_lanes, _lanes, _lanes)
 def subtract(builder: Any, a: Any, b: Any) -> Any:
+    """Return a - b in each lane."""
     return builder.fsub(a, b)
 
 
 @_operation(_lanes, _lanes, _lanes, _lanes)
 def add_product(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    """Return total + a * b in each lane, in one instruction if the processor has it."""
     return builder.fadd(total, builder.fmul(a, b, flags=["contract"]), flags=["contract"])
 
 
 @_operation(_lanes, _lanes)
 def square_root(builder: Any, vector: Any) -> Any:
+    """Return the square root of each lane."""
     kind = ir.FunctionType(_VECTOR, [_VECTOR])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32")
     return builder.call(function, [vector])
@@ -93,11 +111,12 @@ def square_root(builder: Any, vector: Any) -> Any:
 
 @_operation(types.int64, _lanes, _lanes)
 def below(builder: Any, a: Any, b: Any) -> Any:
-    """Return a bit for each lane in which a < b."""
+    """Return an integer whose bit i is set if a < b in lane i."""
     bits = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES))
     return builder.zext(bits, ir.IntType(64))
 
 
 @_operation(types.int64, types.int64)
 def lowest_bit(builder: Any, bits: Any) -> Any:
+    """Return the position of the lowest bit that is set, of which there must be one."""
     return builder.cttz(bits, ir.IntType(1)(1))

@@ -16,8 +16,10 @@ from scibflow.core.kernels.threads import blocks, thread_imap, thread_map
 
 # A column whose deviation is below this share of its mean varies by float32 rounding alone.
 CONSTANT_BELOW = 1e-6
+# Products are cut into blocks of rows for the threads, by the number of stored values.
 VALUES_PER_THREAD = 300_000
 MOST_BLOCKS = 32
+# This many rows meet every panel of the dense factor while they are in the processor's cache.
 ROWS_PER_PASS = 512
 
 
@@ -39,7 +41,20 @@ def inverse_deviation(mean: Floats, variance: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Matrix:
-    """Entry (i, j) is `values[i, j] + offsets[groups[i], j]`; without offsets, just the first."""
+    """A cells x features matrix that stays sparse when it is centred within groups of cells.
+
+    Entry (i, j) is `values[i, j] + offsets[groups[i], j]`, or `values[i, j]` without offsets.
+    Matrices share memory with their input and with each other, so never write to their arrays.
+
+    Attributes
+    ----------
+    values
+        The sparse part, as float32 CSR with sorted indices.
+    groups
+        Each row's group, as a row of `offsets`; None if there are no offsets.
+    offsets
+        What each group adds to each column (groups x columns), or None.
+    """
 
     values: sparse.csr_array
     groups: Ints | None = None
@@ -47,13 +62,16 @@ class Matrix:
 
     @classmethod
     def of(cls, values: Any) -> Matrix:
+        """Wrap a dense or sparse matrix, without a copy if it is float32 CSR already."""
         return cls(as_csr(values))
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
         return self.values.shape
 
     def rows(self, index: Ints | slice) -> Matrix:
+        """Select rows, which keep the offsets of their groups."""
         if self.groups is None or self.offsets is None:
             return Matrix(self.values[index])
         used, groups = np.unique(self.groups[index], return_inverse=True)
@@ -70,9 +88,11 @@ class Matrix:
         return Matrix(values, self.groups, offsets)
 
     def dense(self) -> Floats:
+        """Return the whole matrix as a new dense array."""
         return self._add_offsets(self.values.toarray(), slice(None))
 
     def dense_columns(self, block: slice) -> Floats:
+        """Return a range of adjacent columns as a new dense array."""
         first, stop, _ = block.indices(self.shape[1])
         dense = np.zeros((self.shape[0], stop - first), np.float32)
         _fill_columns(*self._arrays, first, dense)
@@ -86,13 +106,16 @@ class Matrix:
         sums, squares = np.zeros((2, len(sizes), self.shape[1]))
         _add_moments(*self._arrays, groups, sums, squares)
         mean = sums / sizes.clip(1)
-        return mean, (squares - sums * mean).clip(0) / (sizes - 1).clip(1)
+        # variance = (sum(x^2) - sum(x) * mean) / (n - 1)
+        variance = (squares - sums * mean).clip(0) / (sizes - 1).clip(1)
+        return mean, variance
 
     def scaled(self, groups: Ints | None = None) -> Matrix:
         """Z-score each column within each group of rows; a constant column becomes 0."""
         groups = self._or_one_group(groups)
         mean, variance = self.moments(groups)
         factors = inverse_deviation(mean, variance)
+        # (x - mean) * factor = x * factor - mean * factor: a sparse part, and an offset.
         data = np.empty_like(self.values.data)
         _scale(*self._arrays, groups, factors, data)
         values = sparse.csr_array((data, self.values.indices, self.values.indptr), self.shape)
@@ -136,31 +159,34 @@ class Matrix:
 
     @cached_property
     def _arrays(self) -> tuple[Ints, Ints, Floats]:
+        """The CSR arrays `indptr`, `indices` and `data`, in the types that the kernels take."""
         # Unsigned indices spare Numba its test for negative ones.
         indices = self.values.indices.astype(np.int32, copy=False).view(np.uint32)
         return self.values.indptr.astype(np.uint64), indices, self.values.data
 
     @cached_property
     def _membership(self) -> sparse.csr_array:
+        """A groups x rows matrix with a 1 where the row is in the group."""
         rows = np.arange(self.shape[0])
         return sparse.csr_array((np.ones(len(rows), np.float32), (self.groups, rows)))
 
     @cached_property
     def _row_blocks(self) -> list[slice]:
+        """The rows in blocks, whose number is a power of two so that threads share them evenly."""
         count = min(2 ** (self.values.nnz // VALUES_PER_THREAD).bit_length(), MOST_BLOCKS)
         return blocks(self.shape[0], self.shape[0] // count + 1)
 
 
 def _aligned_zeros(n_panels: int, n_rows: int) -> Floats:
-    """Return panels in which each row is one cache line, not the halves of two."""
+    """Return panels of zeros in which each row is one cache line, not the halves of two."""
     size = n_panels * n_rows * LANES
     memory = np.zeros(size + LANES, np.float32)
-    start = -(memory.ctypes.data // 4) % LANES
+    start = -(memory.ctypes.data // memory.itemsize) % LANES
     return memory[start : start + size].reshape(n_panels, n_rows, LANES)
 
 
 def _as_panels(dense: Floats) -> Floats:
-    """Cut the columns into panels of one vector's width."""
+    """Cut a dense matrix into panels of `LANES` columns, as panels x rows x lanes."""
     columns = blocks(dense.shape[1], LANES)
     panels = _aligned_zeros(len(columns), len(dense))
     for panel, block in zip(panels, columns, strict=True):
@@ -172,6 +198,7 @@ def _as_panels(dense: Floats) -> Floats:
 def _add_moments(
     indptr: Ints, indices: Ints, data: Floats, groups: Ints, sums: Floats, squares: Floats
 ) -> None:
+    """Add each stored value, and its square, to the totals of its group and column."""
     for row, group in enumerate(groups):
         for entry in range(indptr[row], indptr[row + 1]):
             value = np.float64(data[entry])
@@ -183,6 +210,7 @@ def _add_moments(
 def _scale(
     indptr: Ints, indices: Ints, data: Floats, groups: Ints, factors: Floats, scaled: Floats
 ) -> None:
+    """Write each stored value, times the factor of its group and column, to `scaled`."""
     for row, group in enumerate(groups):
         for entry in range(indptr[row], indptr[row + 1]):
             scaled[entry] = data[entry] * factors[group, indices[entry]]
@@ -190,12 +218,18 @@ def _scale(
 
 @kernel
 def _fill_columns(indptr: Ints, indices: Ints, data: Floats, first: int, dense: Floats) -> None:
+    """Copy the stored values of the columns from `first` on into `dense`, as many as it has."""
     for row in range(len(dense)):
-        entry, stop = np.int64(indptr[row]), np.int64(indptr[row + 1])
+        entry = np.int64(indptr[row])
+        stop = np.int64(indptr[row + 1])
+        # Bisect for the row's first entry in those columns.
         high = stop
         while entry < high:
             middle = (entry + high) // 2
-            entry, high = (middle + 1, high) if indices[middle] < first else (entry, middle)
+            if indices[middle] < first:
+                entry = middle + 1
+            else:
+                high = middle
         while entry < stop and indices[entry] < first + dense.shape[1]:
             dense[row, indices[entry] - first] = data[entry]
             entry += 1
@@ -205,14 +239,13 @@ def _fill_columns(indptr: Ints, indices: Ints, data: Floats, first: int, dense: 
 def _product(
     indptr: Ints, indices: Ints, data: Floats, start: int, stop: int, panels: Floats, result: Floats
 ) -> None:
+    """Write the rows from `start` to `stop` of `sparse @ dense`, with `dense` in panels."""
     for first in range(start, stop, ROWS_PER_PASS):
         for panel in range(len(panels)):
             right = panels[panel]
             for row in range(first, min(first + ROWS_PER_PASS, stop)):
-                at, values = (
-                    indices[indptr[row] : indptr[row + 1]],
-                    data[indptr[row] : indptr[row + 1]],
-                )
+                at = indices[indptr[row] : indptr[row + 1]]
+                values = data[indptr[row] : indptr[row + 1]]
                 a = b = c = d = spread(0)  # four sums, so that none waits for another
                 for i in range(0, len(at) - 3, 4):
                     a = add_product(a, spread(values[i]), load(right, at[i] * LANES))
@@ -228,8 +261,10 @@ def _product(
 def _add_transposed_product(
     indptr: Ints, indices: Ints, data: Floats, start: int, stop: int, panels: Floats, result: Floats
 ) -> None:
+    """Add `sparse[start:stop].T @ dense[start:stop]` to `result`; it and `dense` are panels."""
     for panel in range(len(panels)):
-        right, total = panels[panel], result[panel]
+        right = panels[panel]
+        total = result[panel]
         for row in range(start, stop):
             source = load(right, row * LANES)
             for entry in range(indptr[row], indptr[row + 1]):

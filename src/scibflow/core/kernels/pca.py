@@ -1,4 +1,7 @@
-"""The one PCA: block Lanczos on anything that can be multiplied by a thin matrix."""
+"""The PCA that methods and metrics share, by the block Lanczos method.
+
+It needs only products of the matrix with a few vectors, so the matrix is never made dense.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
@@ -8,23 +11,43 @@ from scipy import linalg
 
 from scibflow.core.kernels.compiled import Floats
 
+# The vectors that each Lanczos step adds to the basis.
 BLOCK = 16
+# An eigenproblem up to this size is solved directly.
 EXACT_UP_TO = 256
 # Each eigenpair's residual, as a share of its eigenvalue.
 TOLERANCE = 1e-3
 # Products are float32, so nothing below this share of the largest eigenvalue can be resolved.
 NOISE_FLOOR = 1e-7
+# A new direction this small, as a share of the product that it came from, is mostly rounding.
 VANISHED = 1e-5
 
 
 class Operator(Protocol):
+    """A matrix that is known only by its products with dense matrices."""
+
     @property
-    def shape(self) -> tuple[int, int]: ...
-    def dot(self, right: Floats) -> Floats: ...
-    def tdot(self, right: Floats) -> Floats: ...
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
+
+    def dot(self, right: Floats) -> Floats:
+        """Return `self @ right`."""
+
+    def tdot(self, right: Floats) -> Floats:
+        """Return `self.T @ right`."""
 
 
 class Components(NamedTuple):
+    """Principal components, in order of falling variance.
+
+    Attributes
+    ----------
+    scores
+        Each row's coordinates (rows x components).
+    loadings
+        The components' directions, as orthonormal columns (columns x components).
+    """
+
     scores: Floats
     loadings: Floats
 
@@ -32,23 +55,28 @@ class Components(NamedTuple):
 def pca(
     matrix: Operator, n_components: int, *, center: bool = True, tolerance: float = TOLERANCE
 ) -> Components:
-    """Return the leading components, or as many as the shape allows; uncentred, a truncated SVD."""
+    """Return a matrix's leading principal components, or as many as its shape allows.
+
+    Without `center`, this is a truncated SVD.
+    """
     n_rows, n_columns = matrix.shape
 
     def centred(columns: Floats) -> Floats:
-        return (
-            columns - columns.mean(axis=0, dtype=np.float64).astype(columns.dtype)
-            if center
-            else columns
-        )
+        if not center:
+            return columns
+        return columns - columns.mean(axis=0, dtype=np.float64).astype(columns.dtype)
 
+    # With X the centred matrix, these are X @ vectors and X.T @ vectors.
     def forward(vectors: Floats) -> Floats:
         return centred(matrix.dot(vectors))
 
     def backward(vectors: Floats) -> Floats:
         return matrix.tdot(centred(vectors).astype(np.float32))
 
-    count = max(1, min(n_components, n_rows - center, n_columns))
+    most_by_rows = n_rows - 1 if center else n_rows
+    count = max(1, min(n_components, most_by_rows, n_columns))
+    # The loadings are the eigenvectors of X.T @ X. For a wide matrix X @ X.T is smaller, and X.T
+    # turns its eigenvectors into the same directions.
     if n_columns <= max(n_rows, EXACT_UP_TO):
         loadings = leading_eigenvectors(
             lambda v: matrix.tdot(forward(v)), n_columns, count, tolerance
@@ -77,6 +105,7 @@ def _signed(vectors: Floats) -> Floats:
 
 
 def _top_eigenpairs(upper: Floats, count: int) -> tuple[Floats, Floats]:
+    """Return the largest eigenvalues and their vectors, from a symmetric matrix's upper half."""
     values, vectors = np.linalg.eigh(upper, UPLO="U")
     return values[::-1][:count], vectors[:, ::-1][:, :count]
 
@@ -84,31 +113,39 @@ def _top_eigenpairs(upper: Floats, count: int) -> tuple[Floats, Floats]:
 def _block_lanczos(
     multiply: Callable[[Floats], Floats], size: int, count: int, tolerance: float
 ) -> Floats:
+    """Grow an orthonormal basis of V, A @ V, A @ A @ V, ... until it holds A's top eigenvectors."""
     rng = np.random.default_rng(0)
-    room, used = np.empty((0, size)), 0
-    projected = np.empty((0, 0))
+    storage = np.empty((0, size))  # its first `used` rows are the basis
+    used = 0
+    projected = np.empty((0, 0))  # the upper half of basis @ A @ basis.T
     block = _qr(rng.standard_normal((size, BLOCK)))[0]
     # A check costs several steps, so the first waits until it has a chance.
     next_check = 4 * count + 2 * BLOCK
     while True:
         width = block.shape[1]
-        if used + width > len(room):
-            full, room = room, np.empty((used + 2 * next_check, size))
-            room[:used] = full[:used]
-        room[used : used + width], used = block.T, used + width
-        basis, image = room[:used], multiply(block).astype(np.float64)
-        # But for rounding, the image overlaps only the last two blocks.
+        if used + width > len(storage):
+            larger = np.empty((used + 2 * next_check, size))
+            larger[:used] = storage[:used]
+            storage = larger
+        storage[used : used + width] = block.T
+        used += width
+        basis = storage[:used]
+        image = multiply(block).astype(np.float64)
+
+        # But for rounding, the image overlaps only the last two blocks. A second pass, over the
+        # whole basis, removes what rounding left.
         recent = basis[-BLOCK - width :]
         overlap = recent @ image
-        projected = np.pad(projected, (0, width))
         remainder = image - recent.T @ overlap
-        lost = basis @ remainder
-        remainder -= basis.T @ lost
-        projected[:, -width:] = lost
+        leftover = basis @ remainder
+        remainder -= basis.T @ leftover
+        projected = np.pad(projected, (0, width))
+        projected[:, -width:] = leftover
         projected[-len(recent) :, -width:] += overlap
 
         if used >= min(next_check, size):
             values, vectors = _top_eigenpairs(projected, count)
+            # |A @ x - value * x| for x = basis.T @ vector: only the last block leaves the basis.
             residuals = np.linalg.norm(remainder @ vectors[-width:], axis=0)
             allowed = tolerance * values + NOISE_FLOOR * values[0]
             if used == size or (residuals <= allowed).all():

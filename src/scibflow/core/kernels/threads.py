@@ -1,6 +1,6 @@
-"""Threads over pieces of work whose bounds depend on the data alone.
+"""Running pieces of work on several threads, with results that do not depend on their number.
 
-BLAS stays on one thread inside each piece, so no result depends on the number of threads.
+The pieces' bounds depend on the data alone, and BLAS stays on one thread inside each piece.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +14,7 @@ import scipy.linalg  # noqa: F401  (loads the BLAS that Numba calls, so that it 
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+# Work that ends sooner shows no progress bar.
 QUIET_SECONDS = 3
 
 Item = TypeVar("Item")
@@ -40,19 +41,25 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
 def thread_imap(
     function: Callable[[Item], Result], items: Iterable[Item], progress: str | None = None
 ) -> Iterator[Result]:
-    """Yield the results in the order of the items; if that takes long, show it as `progress`."""
-    pool, items = _pool.get(), list(items)
+    """Call a function on each item, on the threads of `use_threads`; yield the results in order.
+
+    If `progress` is given, slow work shows a progress bar with that title.
+    """
+    pool = _pool.get()
+    items = list(items)
     results = pool.map(function, items) if pool and len(items) > 1 else map(function, items)
     return results if progress is None else with_progress(results, progress, len(items))
 
 
 def with_progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterator[Item]:
-    return iter(tqdm(items, title, total, mininterval=1, delay=QUIET_SECONDS))
+    """Yield the items, and show a progress bar if that takes more than a few seconds."""
+    return iter(tqdm(items, desc=title, total=total, mininterval=1, delay=QUIET_SECONDS))
 
 
 def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], progress: str | None = None
 ) -> list[Result]:
+    """Call a function on each item, on the threads of `use_threads`; list the results in order."""
     return list(thread_imap(function, items, progress))
 
 
