@@ -10,7 +10,8 @@ from scibflow.coralysis.states import (
 )
 from scibflow.stacas.add import stacas_add
 from scibflow.stacas.integrate import stacas
-from scibflow.tl._labels import label_by_markers, transfer_labels
+from scibflow.tl._label_by_markers import label_by_markers
+from scibflow.tl._transfer_labels import transfer_labels
 
 __all__ = [
     "CoralysisReference",

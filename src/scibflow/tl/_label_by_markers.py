@@ -1,8 +1,8 @@
-"""Partial labels from marker genes, and completing them from neighbours."""
+"""Labelling the cells whose type is clear from marker genes."""
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,17 +10,24 @@ from anndata import AnnData
 
 from scibflow.core.checks import require_counts, require_shares
 from scibflow.core.errors import require, require_choice
-from scibflow.core.kernels.compiled import Floats
+from scibflow.core.kernels.compiled import Ints
 from scibflow.core.kernels.groups import members
 from scibflow.core.kernels.matrix import Matrix
 from scibflow.core.kernels.neighbors import nearest
 from scibflow.core.kernels.signatures import signature_scores, smooth
 from scibflow.core.kernels.threads import use_threads
 from scibflow.core.kernels.variable_genes import embed_expression
-from scibflow.core.kernels.voting import majority
-from scibflow.core.slots import Groups, batch_codes, embedding_of, labels_of, log_expression_of
+from scibflow.core.slots import batch_codes, log_expression_of
 
 N_PCS = 30
+
+
+class _Signature(NamedTuple):
+    """A set of genes that a cell type must express, or must not."""
+
+    cell_type: int  # its position among the models
+    positive: bool
+    columns: Ints
 
 
 def label_by_markers(
@@ -44,72 +51,60 @@ def label_by_markers(
         Log-normalised, with all genes: signatures are scored by rank within the cell (UCell).
     models
         For each type, its marker genes; or `{"positive": ..., "negative": ...}`, each a list of
-        genes or several such lists. A cell passes if every positive signature is above `threshold`
-        and no negative one is.
-    batch_key, n_neighbors
+        genes or several such lists. Each list is one signature.
+    batch_key
+        The `obs` column of batches; None treats all cells as one.
+    threshold
+        A cell passes if every positive signature scores above this, and no negative one does.
+    n_neighbors
         Scores are smoothed over this many neighbours, in the PCs of the cell's own batch.
     max_rank
         Genes ranked below this count as unexpressed.
+    layer
+        The layer to read in place of `X`.
+    key_added
+        The name of the new column.
+    n_jobs
+        The number of threads; by default, one for each core.
+    copy
+        Return a changed copy, and leave `adata` as it is.
 
     Returns
     -------
-    A copy if `copy`, otherwise None. Sets `obs[key_added]`, which is missing for a cell that passes
-    no model or several.
+    A copy if `copy`, otherwise None. Sets:
+
+    `obs[key_added]`
+        Each cell's type, which is missing for a cell that passes no model or several.
     """
     require_counts(n_neighbors=n_neighbors, max_rank=max_rank)
     require_shares(threshold=threshold)
-    matrix, batches = Matrix.of(log_expression_of(adata, layer)), batch_codes(adata.obs, batch_key)
-    types, wanted, signatures = _signatures(models, adata.var_names)
+    matrix = Matrix.of(log_expression_of(adata, layer))
+    batches = batch_codes(adata.obs, batch_key)
+    signatures = _signatures(models, adata.var_names)
+    gene_sets = [signature.columns for signature in signatures]
+
     passes = np.ones((adata.n_obs, len(models)), bool)
     with use_threads(n_jobs):
         for cells in members(batches):
-            part = matrix.rows(cells)
-            scores = signature_scores(part, signatures, max_rank)
-            scores = smooth(scores, nearest(embed_expression(part, N_PCS), n_neighbors).indices)
-            for model, positive, score in zip(types, wanted, scores.T, strict=True):
-                passes[cells, model] &= (score > threshold) == positive
+            batch = matrix.rows(cells)
+            neighbors = nearest(embed_expression(batch, N_PCS), n_neighbors).indices
+            scores = smooth(signature_scores(batch, gene_sets, max_rank), neighbors)
+            for signature, score in zip(signatures, scores.T, strict=True):
+                expressed = score > threshold
+                passes[cells, signature.cell_type] &= expressed == signature.positive
     codes = np.where(passes.sum(axis=1) == 1, passes.argmax(axis=1), -1)
+
     adata = adata.copy() if copy else adata
     adata.obs[key_added] = pd.Categorical.from_codes(codes, list(models))
     return adata if copy else None
 
 
-def transfer_labels(
-    adata: AnnData,
-    label_key: str,
-    *,
-    use_rep: str = "X_stacas",
-    n_neighbors: int = 20,
-    key_added: str = "transferred_label",
-    n_jobs: int | None = None,
-    copy: bool = False,
-) -> AnnData | None:
-    """Give each unlabelled cell the commonest label of its nearest labelled cells.
-
-    Sets `obs[key_added]`, in which labelled cells keep their label, and
-    `obs[key_added + "_confidence"]`: the winner's share of the vote, or 1 for those cells.
-    """
-    require_counts(n_neighbors=n_neighbors)
-    embedding: Floats = embedding_of(adata, use_rep)
-    labels = labels_of(adata.obs, label_key, also_unknown=["multi"])
-    codes, confidence, known = labels.codes, np.ones(adata.n_obs), labels.codes >= 0
-    require(known.any(), f"The column {label_key!r} labels no cell.")
-    with use_threads(n_jobs):
-        voters = nearest(embedding[known], n_neighbors, embedding[~known]).indices
-    codes[~known], confidence[~known] = majority(codes[known][voters], len(labels.names))
-    adata = adata.copy() if copy else adata
-    adata.obs[key_added] = Groups(codes, labels.names).categorical()
-    adata.obs[f"{key_added}_confidence"] = confidence
-    return adata if copy else None
-
-
-def _signatures(
-    models: Mapping[str, Any], genes: pd.Index
-) -> tuple[list[int], list[bool], list[np.ndarray]]:
-    """Return each signature's type, whether it is positive, and its columns."""
+def _signatures(models: Mapping[str, Any], genes: pd.Index) -> list[_Signature]:
+    """Check the user's models, and find their markers among the data's genes."""
     require(models, "`models` is empty.")
-    types, wanted, signatures, absent = [], [], [], set()
-    for number, (name, model) in enumerate(models.items()):
+    signatures = []
+    absent: set[str] = set()
+    for cell_type, (name, model) in enumerate(models.items()):
         sides = model if isinstance(model, Mapping) else {"positive": model}
         for side, lists in sides.items():
             require_choice(f"part of the model {name!r} called", side, ["positive", "negative"])
@@ -121,16 +116,17 @@ def _signatures(
                     f"like {genes[:3].tolist()}.",
                 )
                 absent |= set(markers).difference(genes[columns])
-                types.append(number)
-                wanted.append(side == "positive")
-                signatures.append(columns)
+                signatures.append(
+                    _Signature(cell_type, positive=side == "positive", columns=columns)
+                )
         require(_as_lists(sides.get("positive", [])), f"{name!r} has no positive marker.")
     if absent:
         warnings.warn(f"These markers are not in the data: {sorted(absent)}.", stacklevel=3)
-    return types, wanted, signatures
+    return signatures
 
 
 def _as_lists(markers: str | Sequence[Any]) -> list[Sequence[str]]:
+    """Turn one gene, a list of genes or several lists into a list of lists of genes."""
     if isinstance(markers, str):
         return [[markers]]
     if all(isinstance(marker, str) for marker in markers):
