@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from scibflow.coralysis.kernels.logistic.classifier import Classifier
 from scibflow.coralysis.kernels.logistic.elastic_net import ElasticNetProblem
 from scibflow.coralysis.kernels.logistic.ridge import RidgeProblem
-from scibflow.coralysis.kernels.sampling import balanced_sample, neighbour_sample, split_at_medians
+from scibflow.coralysis.kernels.sampling import balanced_sample, neighbor_sample, split_at_medians
 from scibflow.core.kernels.groups import contingency
 from scibflow.core.kernels.voting import majority
 
@@ -32,7 +32,7 @@ def test_the_neighbour_sample_matches_a_plain_reading(profiles):
             surest = confidence[(clusters == cluster) & (batches == b)].max()
             pool = np.flatnonzero((clusters == cluster) & (batches == a))
             expected.update(pool[np.argsort(np.abs(confidence[pool] - surest))[:count]])
-    assert set(neighbour_sample(clusters, confidence, batches, 0.3)) == expected
+    assert set(neighbor_sample(clusters, confidence, batches, 0.3)) == expected
     assert not (clusters[list(expected)] == 3).any()
 
 

@@ -12,7 +12,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from scibflow.coralysis.kernels.embedding import Models, Rotation
-from scibflow.coralysis.kernels.rounds import Round
+from scibflow.coralysis.kernels.rounds import RoundResult
 from scibflow.core.errors import require, require_choice
 from scibflow.core.kernels.matrix import Matrix
 from scibflow.core.slots import batch_codes, log_expression_of
@@ -32,7 +32,7 @@ class CoralysisFit:
 
     @classmethod
     def of(
-        cls, runs: list[list[Round]], rotation: Rotation, features: pd.Index, params: dict[str, Any]
+        cls, runs: list[list[RoundResult]], rotation: Rotation, features: pd.Index, params: dict[str, Any]
     ) -> CoralysisFit:
         rounds = pd.DataFrame(
             [

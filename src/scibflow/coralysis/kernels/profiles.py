@@ -1,4 +1,7 @@
-"""Training profiles: the mean cells of small groups within each batch."""
+"""Training profiles: the mean expression of small groups of similar cells within a batch.
+
+Coralysis trains on these and not on cells, so its cost follows the number of batches.
+"""
 
 import numpy as np
 from scranpy import fit_variance_trend
@@ -15,29 +18,43 @@ TREND_MIN_MEAN = 0.1
 
 
 def training_profiles(
-    matrix: Matrix, batches: Ints, n_groups: int, n_hvgs: int, n_pcs: int, rng: np.random.Generator
+    matrix: Matrix,
+    batches: Ints,
+    *,
+    n_groups: int,
+    n_hvgs: int,
+    n_pcs: int,
+    rng: np.random.Generator,
 ) -> tuple[Floats, Ints]:
-    """Return the profiles, batch after batch, and the batch of each."""
+    """Return the profiles x features to train on, batch after batch, and each profile's batch.
 
-    def profiles_of(job: tuple[Ints, np.random.Generator]) -> Floats:
+    A batch's cells are grouped by k-means on the PCs of its variable features. In a batch of at
+    most `n_groups` cells, each cell is a profile.
+    """
+
+    def profiles_of_batch(job: tuple[Ints, np.random.Generator]) -> Floats:
         cells, batch_rng = job
         batch = matrix.rows(cells)
         if len(cells) <= n_groups:
             return batch.dense()
-        scores = pca(batch.columns(_variable_features(batch, n_hvgs, n_pcs)).scaled(), n_pcs).scores
-        return batch.moments(kmeans(scores, n_groups, batch_rng))[0].astype(np.float32)
+        variable = _variable_features(batch, most=n_hvgs, fewest=n_pcs)
+        scores = pca(batch.columns(variable).scaled(), n_pcs).scores
+        groups = kmeans(scores, n_groups, batch_rng)
+        return batch.moments(groups)[0].astype(np.float32)
 
-    cells = members(batches)
-    parts = thread_map(profiles_of, zip(cells, rng.spawn(len(cells)), strict=True), "Profiles")
-    return np.vstack(parts), np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    cells_by_batch = members(batches)
+    jobs = zip(cells_by_batch, rng.spawn(len(cells_by_batch)), strict=True)
+    by_batch = thread_map(profiles_of_batch, jobs, progress="Profiles")
+    n_profiles = [len(profiles) for profiles in by_batch]
+    return np.vstack(by_batch), np.repeat(np.arange(len(by_batch)), n_profiles)
 
 
-def _variable_features(batch: Matrix, most: int, fewest: int) -> Ints:
-    """Choose the features above the mean-variance trend; all, if too few are above it."""
+def _variable_features(batch: Matrix, *, most: int, fewest: int) -> Ints:
+    """Choose the features above scran's mean-variance trend; all, if too few are above it."""
     (mean,), (variance,) = batch.moments()
     if (mean >= TREND_MIN_MEAN).sum() > fewest:
         excess = fit_variance_trend(mean, variance, min_mean=TREND_MIN_MEAN)["residual"]
-        above = np.argsort(-excess, kind="stable")[: min(most, (excess > 0).sum())]
-        if len(above) >= fewest:
-            return np.sort(above)
+        n_chosen = min(most, (excess > 0).sum())
+        if n_chosen >= fewest:
+            return np.sort(np.argsort(-excess, kind="stable")[:n_chosen])
     return np.arange(len(mean))

@@ -1,21 +1,52 @@
-"""One divisive run: rounds of 2, 4, 8... clusters, each refined until it predicts itself."""
+"""One run of divisive clustering: rounds of 2, 4, 8... clusters of the training profiles.
+
+A round refines its clustering in epochs. Each epoch trains a classifier on a sample of the
+profiles and predicts the cluster of all of them; the paper calls that prediction a projection. It
+replaces the clustering if the two agree better than at the last replacement. The round's clusters
+are then halved, and the next round starts from those halves.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from scibflow.coralysis.kernels.logistic.classifier import Classifier, Problem
-from scibflow.coralysis.kernels.sampling import balanced_sample, neighbour_sample, split_at_medians
+from scibflow.coralysis.kernels.logistic.classifier import Classifier, LogisticProblem
+from scibflow.coralysis.kernels.sampling import balanced_sample, neighbor_sample, split_at_medians
 from scibflow.core.kernels.compiled import Floats, Ints
 from scibflow.core.kernels.groups import adjusted_rand_index, contingency
 
 MOST_ATTEMPTS = 10
+# Even with `free_k`, an attempt fails if drop-outs leave it fewer clusters than this.
 FEWEST_FREE_CLUSTERS = 4
 
 
 @dataclass(frozen=True)
-class Schedule:
+class ClusteringParameters:
+    """The settings of one run of divisive clustering.
+
+    Attributes
+    ----------
+    n_clusters
+        Clusters in the last round, a power of two.
+    sample_fraction
+        Share of the profiles in a round's first training sample.
+    neighbor_fraction
+        Share of a cluster's profiles, per batch, that each pair of batches adds to later samples.
+    n_neighbors
+        A fixed number of profiles per pair of batches, in place of `neighbor_fraction`.
+    max_retries
+        Rejected epochs in a row that end a round.
+    max_epochs
+        Accepted epochs that end a round.
+    ari_cutoff
+        A round that ends at or below this adjusted Rand index starts again.
+    free_k
+        Whether empty clusters may drop out.
+    split
+        How to halve clusters between rounds: at the "median" probability, or at "random".
+    """
+
     n_clusters: int
     sample_fraction: float
     neighbor_fraction: float
@@ -27,8 +58,20 @@ class Schedule:
     split: str
 
 
-class Round(NamedTuple):
-    """`weights` has a row per cluster, its intercept last; `settled` is false for a best effort."""
+class RoundResult(NamedTuple):
+    """The classifier that one round ended with, and how the round went.
+
+    Attributes
+    ----------
+    weights
+        A row per cluster; a column per feature, then the intercept.
+    score
+        The adjusted Rand index between the classifier's projection and the clustering it learnt.
+    attempts
+        How many times the round was started.
+    settled
+        False if every attempt failed, and this is the best of them.
+    """
 
     weights: Floats
     score: float
@@ -37,77 +80,145 @@ class Round(NamedTuple):
 
 
 class _Projection(NamedTuple):
+    """One epoch's classifier, and what it predicts for every profile.
+
+    Attributes
+    ----------
+    weights
+        The classifier, in its solver's own coordinates.
+    clusters
+        Each profile's likeliest cluster.
+    confidence
+        Each profile's probability of that cluster.
+    n_clusters
+        How many clusters received a profile.
+    """
+
     weights: Floats
     clusters: Ints
     confidence: Floats
     n_clusters: int
 
 
+class _Attempt(NamedTuple):
+    """The outcome of one try at a round.
+
+    Attributes
+    ----------
+    settled
+        Whether it ended above the cut-off, without losing clusters that it had to keep.
+    score
+        The adjusted Rand index of the last accepted projection; 0 if there was none.
+    projection
+        The last accepted projection or, if there was none, the latest.
+    """
+
+    settled: bool
+    score: float
+    projection: _Projection
+
+
 def divisive_run(
-    problem: Problem, first_split: Ints, batches: Ints, schedule: Schedule, rng: np.random.Generator
-) -> list[Round]:
-    rounds, clusters = [], first_split
-    for _ in range(schedule.n_clusters.bit_length() - 1):
-        classifier = Classifier(problem, int(clusters.max()) + 1)
-        attempts: list[tuple[bool, float, _Projection]] = []
-        while len(attempts) < MOST_ATTEMPTS and not (attempts and attempts[-1][0]):
-            attempts.append(_attempt(classifier, clusters, batches, schedule, rng))
-        settled, score, projection = max(attempts, key=lambda attempt: attempt[:2])
-        weights = problem.coefficients(projection.weights)
-        rounds.append(Round(weights, score, len(attempts), settled))
-        order = rng.random(len(clusters)) if schedule.split == "random" else projection.confidence
-        clusters = split_at_medians(projection.clusters, order, batches)
+    problem: LogisticProblem,
+    first_split: Ints,
+    batches: Ints,
+    settings: ClusteringParameters,
+    rng: np.random.Generator,
+) -> list[RoundResult]:
+    """Cluster the profiles top-down from a split in two, and return each round's classifier."""
+    n_rounds = settings.n_clusters.bit_length() - 1  # log2(n_clusters)
+    rounds = []
+    clusters = first_split
+    for _ in range(n_rounds):
+        classifier = Classifier(problem, n_classes=int(clusters.max()) + 1)
+        attempts = []
+        for _ in range(MOST_ATTEMPTS):
+            attempts.append(_attempt_round(classifier, clusters, batches, settings, rng))
+            if attempts[-1].settled:
+                break
+        best = max(attempts, key=lambda attempt: (attempt.settled, attempt.score))
+        rounds.append(
+            RoundResult(
+                weights=problem.coefficients(best.projection.weights),
+                score=best.score,
+                attempts=len(attempts),
+                settled=best.settled,
+            )
+        )
+        if settings.split == "random":
+            split_by: Floats = rng.random(len(clusters))
+        else:
+            split_by = best.projection.confidence
+        clusters = split_at_medians(best.projection.clusters, split_by, batches)
     return rounds
 
 
-def _attempt(
+def _attempt_round(
     classifier: Classifier,
     clusters: Ints,
     batches: Ints,
-    schedule: Schedule,
+    settings: ClusteringParameters,
     rng: np.random.Generator,
-) -> tuple[bool, float, _Projection]:
-    """Refine a clustering; return whether it settled, its score and the accepted projection."""
-    k = n_accepted = int(clusters.max()) + 1
-    accepted = latest = None
-    score, retries, epochs = 0.0, 0, 0
-    while retries < schedule.max_retries and epochs < schedule.max_epochs:
-        if accepted and latest and batches.any():
-            size = schedule.neighbor_fraction, schedule.n_neighbors
-            rows = neighbour_sample(latest.clusters, latest.confidence, batches, *size)
+) -> _Attempt:
+    """Refine a clustering, epoch by epoch, until its agreement with the projection stops rising."""
+    n_accepted_clusters = int(clusters.max()) + 1
+    n_surviving_clusters = n_accepted_clusters
+    accepted: _Projection | None = None
+    latest: _Projection | None = None
+    score = 0.0
+    retries = 0
+    epochs = 0
+    while retries < settings.max_retries and epochs < settings.max_epochs:
+        if accepted is not None and latest is not None and batches.any():
+            # Sampling by the latest projection, accepted or not, is what makes a retry differ.
+            rows = neighbor_sample(
+                latest.clusters,
+                latest.confidence,
+                batches,
+                fraction=settings.neighbor_fraction,
+                count=settings.n_neighbors,
+            )
         else:
-            rows = balanced_sample(clusters, batches, schedule.sample_fraction, rng)
+            rows = balanced_sample(clusters, batches, settings.sample_fraction, rng)
         if not len(rows):  # no cluster spans two batches
             break
         latest = _project(classifier, rows, clusters[rows])
 
-        if latest.n_clusters < k:
-            if not schedule.free_k or latest.n_clusters < FEWEST_FREE_CLUSTERS:
-                return False, score, accepted or latest
-            k = latest.n_clusters
+        if latest.n_clusters < n_surviving_clusters:
+            if not settings.free_k or latest.n_clusters < FEWEST_FREE_CLUSTERS:
+                projection = latest if accepted is None else accepted
+                return _Attempt(settled=False, score=score, projection=projection)
+            n_surviving_clusters = latest.n_clusters
+
         agreement = adjusted_rand_index(contingency(clusters, latest.clusters))
         if agreement <= score:
             retries += 1
             continue
-        accepted, clusters, score, retries, epochs = (
-            latest,
-            latest.clusters,
-            agreement,
-            0,
-            epochs + 1,
-        )
-        if latest.n_clusters < n_accepted and score > schedule.ari_cutoff:
+        accepted = latest
+        clusters = latest.clusters
+        score = agreement
+        retries = 0
+        epochs += 1
+        # Going on after a cluster has dropped out would let more of them dissolve.
+        if latest.n_clusters < n_accepted_clusters and score > settings.ari_cutoff:
             break
-        n_accepted = latest.n_clusters
+        n_accepted_clusters = latest.n_clusters
+
     assert latest is not None
-    return score > schedule.ari_cutoff, score, accepted or latest
+    projection = latest if accepted is None else accepted
+    return _Attempt(settled=score > settings.ari_cutoff, score=score, projection=projection)
 
 
 def _project(classifier: Classifier, rows: Ints, labels: Ints) -> _Projection:
+    """Train the classifier on some of the profiles, and predict the cluster of all of them."""
     weights = classifier.fit(rows, labels)
     probabilities = classifier.probabilities(weights)
-    best = probabilities.argmax(axis=1)
+    best_column = probabilities.argmax(axis=1)
     # Clusters keep their numbers when one drops out, and with them their warm starts.
-    clusters = np.flatnonzero(np.bincount(labels))[best]
-    confidence = probabilities[np.arange(len(best)), best]
-    return _Projection(weights, clusters, confidence, int(np.count_nonzero(np.bincount(best))))
+    cluster_of_column = np.flatnonzero(np.bincount(labels))
+    return _Projection(
+        weights=weights,
+        clusters=cluster_of_column[best_column],
+        confidence=probabilities[np.arange(len(best_column)), best_column],
+        n_clusters=int(np.count_nonzero(np.bincount(best_column))),
+    )
