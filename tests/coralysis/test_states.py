@@ -21,7 +21,7 @@ def test_the_embedding_is_the_pca_of_the_scaled_probabilities(trained):
 
 
 def test_the_embedding_is_the_same_without_holding_the_table(trained, monkeypatch):
-    monkeypatch.setattr(embedding, "KEPT_ENTRIES", 0)
+    monkeypatch.setattr(embedding, "MOST_KEPT_ENTRIES", 0)
     sf.tl.coralysis_embedding(trained, 4)
     assert np.array_equal(trained.obsm["X_coralysis_round4"], trained.obsm["X_coralysis"])
 

@@ -1,4 +1,4 @@
-"""Coralysis on an AnnData."""
+"""`sf.tl.coralysis`: checking the settings, training on an AnnData, and storing the result."""
 
 import warnings
 from dataclasses import asdict
@@ -8,12 +8,14 @@ import numpy as np
 from anndata import AnnData
 
 from scibflow.coralysis.fit import CoralysisFit
-from scibflow.coralysis.kernels.embedding import Models, embed
+from scibflow.coralysis.kernels.embedding import embed
+from scibflow.coralysis.kernels.prediction import ClassifierStack
 from scibflow.coralysis.kernels.training import CoralysisParameters, train
 from scibflow.core.checks import require_counts, require_positive, require_shares
 from scibflow.core.errors import require, require_choice
 from scibflow.core.kernels.matrix import Matrix
 from scibflow.core.kernels.threads import use_threads
+from scibflow.core.negative_values import has_negative_values
 from scibflow.core.slots import Seed, batch_codes, log_expression_of
 
 
@@ -47,6 +49,10 @@ def coralysis(
 ) -> AnnData | None:
     """Integrate batches by multi-level divisive clustering (Sousa et al.).
 
+    Each run clusters the data top-down, in rounds of 2, 4, 8... clusters, by training a logistic
+    classifier on its own predictions. It trains on profiles, the means of small groups of cells.
+    The embedding is a PCA of the cells' cluster probabilities in the last round of all runs.
+
     Parameters
     ----------
     adata
@@ -68,7 +74,8 @@ def coralysis(
     max_retries, max_epochs
         Rejected epochs in a row, and accepted epochs, that end a round.
     ari_cutoff
-        A round that ends at or below this score starts again.
+        A round starts again if it ends with an adjusted Rand index, between its clustering and
+        its classifier's predictions, at or below this.
     free_k
         Let empty clusters drop out.
     split
@@ -77,6 +84,16 @@ def coralysis(
         Training profiles per batch, and the HVGs and PCs by which cells are grouped into them.
     scale
         Z-score each feature within each batch. The matrix stays sparse.
+    layer
+        The layer of log-normalised values, in place of `X`.
+    key_added
+        The name under which the results are stored.
+    rng
+        A seed or a generator. A seed gives the same result on any number of threads.
+    n_jobs
+        Threads; all cores by default.
+    copy
+        Return a changed copy, and leave `adata` as it is.
 
     Returns
     -------
@@ -85,17 +102,27 @@ def coralysis(
     `obsm["X_" + key_added]`
         The embedding.
     `uns[key_added]`
-        `params`; `rounds`, a table of every run's rounds; and the models, which the other
+        `params`; `rounds`, a table of every run's rounds; and the classifiers, which the other
         `coralysis_` functions read.
     """
     require_counts(
-        n_comps=n_comps, n_clusters=n_clusters, n_runs=n_runs, max_retries=max_retries,
-        max_epochs=max_epochs, n_groups=n_groups, n_hvgs=n_hvgs, n_pcs=n_pcs,
-        n_neighbors=1 if n_neighbors is None else n_neighbors,
-    )  # fmt: skip
-    fractions = {"sample_fraction": sample_fraction, "neighbor_fraction": neighbor_fraction}
-    require_shares(ari_cutoff=ari_cutoff, **fractions)
-    require_positive(cost=cost, **fractions)
+        n_comps=n_comps,
+        n_clusters=n_clusters,
+        n_runs=n_runs,
+        max_retries=max_retries,
+        max_epochs=max_epochs,
+        n_groups=n_groups,
+        n_hvgs=n_hvgs,
+        n_pcs=n_pcs,
+    )
+    if n_neighbors is not None:
+        require_counts(n_neighbors=n_neighbors)
+    require_shares(
+        ari_cutoff=ari_cutoff, sample_fraction=sample_fraction, neighbor_fraction=neighbor_fraction
+    )
+    require_positive(
+        cost=cost, sample_fraction=sample_fraction, neighbor_fraction=neighbor_fraction
+    )
     require(ridge >= 0, f"`ridge` must be at least 0, not {ridge!r}.")
     require(
         n_clusters > 1 and int(n_clusters).bit_count() == 1,
@@ -104,27 +131,50 @@ def coralysis(
     require_choice("penalty", penalty, ["l1", "l2"])
     require_choice("split", split, ["median", "random"])
     settings = CoralysisParameters(
-        int(n_clusters), sample_fraction, neighbor_fraction, n_neighbors, max_retries, max_epochs,
-        ari_cutoff, free_k, split, n_runs, penalty, cost, ridge, n_groups, n_hvgs, n_pcs, scale,
-    )  # fmt: skip
+        n_clusters=int(n_clusters),
+        sample_fraction=sample_fraction,
+        neighbor_fraction=neighbor_fraction,
+        n_neighbors=n_neighbors,
+        max_retries=max_retries,
+        max_epochs=max_epochs,
+        ari_cutoff=ari_cutoff,
+        free_k=free_k,
+        split=split,
+        n_runs=n_runs,
+        penalty=penalty,
+        cost=cost,
+        ridge=ridge,
+        n_groups=n_groups,
+        n_hvgs=n_hvgs,
+        n_pcs=n_pcs,
+        scale=scale,
+    )
     matrix = Matrix.of(log_expression_of(adata, layer))
     batches = batch_codes(adata.obs, batch_key)
 
     with use_threads(n_jobs):
         runs = train(matrix, batches, settings, np.random.default_rng(rng))
-        last = Models.of([rounds[-1].weights for rounds in runs])
-        embedding, rotation = embed(matrix.scaled(batches) if scale else matrix, last, n_comps)
+        last_round = ClassifierStack.from_weights([rounds[-1].weights for rounds in runs])
+        embedding, rotation = embed(
+            matrix.scaled(batches) if scale else matrix, last_round, n_comps
+        )
 
-    params = asdict(settings) | {"n_comps": n_comps, "batch_key": batch_key, "layer": layer}
-    params["negative_input"] = bool(matrix.values.data.min() < 0)
-    fit = CoralysisFit.of(runs, rotation, adata.var_names, params)
-    if unsettled := np.count_nonzero(~fit.rounds["settled"]):
+    params = {
+        **asdict(settings),
+        "n_comps": n_comps,
+        "batch_key": batch_key,
+        "layer": layer,
+        "negative_input": has_negative_values(matrix.values),
+    }
+    fit = CoralysisFit.from_runs(runs, rotation, features=adata.var_names, params=params)
+    n_unsettled = np.count_nonzero(~fit.rounds["settled"])
+    if n_unsettled:
         warnings.warn(
-            f"{unsettled} of {len(fit.rounds)} Coralysis rounds did not settle, and kept their "
+            f"{n_unsettled} of {len(fit.rounds)} Coralysis rounds did not settle, and kept their "
             f"best attempt. The data may hold fewer than {n_clusters} separable states.",
             stacklevel=2,
         )
     adata = adata.copy() if copy else adata
     adata.obsm[f"X_{key_added}"] = embedding
-    adata.uns[key_added] = fit.as_slot()
+    adata.uns[key_added] = fit.to_dict()
     return adata if copy else None

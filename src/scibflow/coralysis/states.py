@@ -11,6 +11,7 @@ from scibflow.coralysis.fit import CoralysisFit
 from scibflow.coralysis.kernels.embedding import embed
 from scibflow.core.checks import require_counts
 from scibflow.core.errors import require, require_choice
+from scibflow.core.kernels.compiled import Floats, Ints
 from scibflow.core.kernels.groups import members, renumber
 from scibflow.core.kernels.matrix import Matrix
 from scibflow.core.kernels.threads import use_threads
@@ -27,14 +28,42 @@ def coralysis_embedding(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Set `obsm["X_coralysis_round<round>"]` from a round: 1 has two clusters, 2 has four..."""
-    fit = CoralysisFit.in_adata(adata, key)
-    n_comps = fit.params["n_comps"] if n_comps is None else n_comps
+    """Embed the cells by one round of a trained Coralysis; earlier rounds give coarser views.
+
+    Parameters
+    ----------
+    adata
+        A result of `sf.tl.coralysis`.
+    round
+        The round: 1 has two clusters, 2 has four, and so on.
+    n_comps
+        Size of the embedding; by default that of `sf.tl.coralysis`.
+    key
+        The `key_added` of `sf.tl.coralysis`.
+    key_added
+        The name under which the result is stored; by default `f"{key}_round{round}"`.
+    n_jobs
+        Threads; all cores by default.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    A copy if `copy`, otherwise None. Sets:
+
+    `obsm["X_" + key_added]`
+        The PCs of that round's cluster probabilities, such as `obsm["X_coralysis_round2"]`.
+    """
+    fit = CoralysisFit.from_adata(adata, key)
+    if n_comps is None:
+        n_comps = fit.params["n_comps"]
     require_counts(n_comps=n_comps)
+    if not key_added:
+        key_added = f"{key}_round{round}"
     with use_threads(n_jobs):
-        embedding = embed(fit.input_of(adata), fit.select(rounds=round)[0], n_comps)[0]
+        embedding, _ = embed(fit.classifier_input(adata), fit.classifiers(rounds=round), n_comps)
     adata = adata.copy() if copy else adata
-    adata.obsm[f"X_{key_added or f'{key}_round{round}'}"] = embedding
+    adata.obsm[f"X_{key_added}"] = embedding
     return adata if copy else None
 
 
@@ -49,22 +78,54 @@ def coralysis_probability(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Set `obs["coralysis_probability"]`: a cell's highest probability, averaged over the runs.
+    """Score each cell by its highest cluster probability, averaged over Coralysis's runs.
 
-    Steady states score high and transient ones low. `rounds` is the last round by default, and
-    `rescale` stretches the result to 0-1.
+    Steady states score high, and transient ones low.
+
+    Parameters
+    ----------
+    adata
+        A result of `sf.tl.coralysis`.
+    rounds
+        One or several rounds (from 1) to average over; the last by default.
+    average
+        How to average over runs and rounds.
+    rescale
+        Stretch the result to span 0 to 1.
+    key
+        The `key_added` of `sf.tl.coralysis`.
+    key_added
+        The name under which the result is stored; by default `f"{key}_probability"`.
+    n_jobs
+        Threads; all cores by default.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    A copy if `copy`, otherwise None. Sets:
+
+    `obs[key_added]`
+        The cell probability, by default in `obs["coralysis_probability"]`.
     """
     require_choice("average", average, ["mean", "median"])
-    fit = CoralysisFit.in_adata(adata, key)
-    models = fit.select(rounds=fit.last_round if rounds is None else rounds)[0]
-    reduce = getattr(np, average)
+    fit = CoralysisFit.from_adata(adata, key)
+    classifiers = fit.classifiers(rounds=fit.last_round if rounds is None else rounds)
+    if not key_added:
+        key_added = f"{key}_probability"
+
+    def average_highest(probabilities: Floats) -> Floats:
+        highest = classifiers.highest_probabilities(probabilities)
+        return np.mean(highest, axis=1) if average == "mean" else np.median(highest, axis=1)
+
     with use_threads(n_jobs):
-        parts = models.apply(fit.input_of(adata), lambda table: reduce(models.highest(table), 1))
-        probability = np.concatenate(list(parts))
+        blocks = classifiers.map_probabilities(fit.classifier_input(adata), average_highest)
+        probability = np.concatenate(list(blocks))
     if rescale:
-        probability = (probability - probability.min()) / (np.ptp(probability) or 1)
+        spread = np.ptp(probability)
+        probability = (probability - probability.min()) / (spread if spread else 1)
     adata = adata.copy() if copy else adata
-    adata.obs[key_added or f"{key}_probability"] = probability
+    adata.obs[key_added] = probability
     return adata if copy else None
 
 
@@ -77,53 +138,103 @@ def probability_bins(
     probability_key: str = "coralysis_probability",
     layer: str | None = None,
 ) -> AnnData:
-    """Cut each label into bins of equal count by probability, and return a row per bin.
+    """Cut each label's cells into bins of equal count by cell probability, and average each bin.
 
-    `X` is the mean expression. `obs` has `label`, `bin` (from 1, the lowest), the mean
-    `probability` and `n_cells`. For each `obs` column in `groups`, `obsm` has its counts per bin.
-    A label with fewer cells than bins has a bin per cell.
+    Parameters
+    ----------
+    adata
+        Cells x features, after `sf.tl.coralysis_probability`.
+    label_key
+        The `obs` column of labels. Cells without a label or a probability are left out.
+    n_bins
+        Bins per label. A label with fewer cells has a bin per cell.
+    groups
+        `obs` columns, such as the condition, whose values are to be counted in each bin.
+    probability_key
+        The `obs` column of cell probabilities.
+    layer
+        The layer to average, in place of `X`.
+
+    Returns
+    -------
+    A new AnnData of bins x features, with:
+
+    `X`
+        The mean expression.
+    `obs`
+        `label`, `bin` (from 1, the lowest), the mean `probability`, and `n_cells`.
+    `obsm[name]`, for each name in `groups`
+        How many of the bin's cells have each value of that column.
     """
     require_counts(n_bins=n_bins)
-    labels, probability = labels_of(adata.obs, label_key), numbers_of(adata.obs, probability_key)
+    labels = labels_of(adata.obs, label_key)
+    probability = numbers_of(adata.obs, probability_key)
     cells = np.flatnonzero((labels.codes >= 0) & np.isfinite(probability))
-    require(len(cells), f"No cell has both {label_key!r} and {probability_key!r}.")
-    codes, probability = labels.codes[cells], probability[cells]
-    number = np.empty(len(cells), np.int64)
-    for same in members(codes):
-        ranks = probability[same].argsort(kind="stable").argsort()
-        number[same] = ranks * min(n_bins, len(same)) // max(len(same), 1)
-    bins = renumber(codes * n_bins + number)
+    require(len(cells) > 0, f"No cell has both {label_key!r} and {probability_key!r}.")
+    codes = labels.codes[cells]
+    probability = probability[cells]
+    bin_in_label = _equal_count_bins(probability, codes, n_bins)
+    bin_of_cell = renumber(codes * n_bins + bin_in_label)
 
-    table = pd.DataFrame(
-        {"label": labels.categorical()[cells], "bin": number + 1, "p": probability}
+    per_cell = pd.DataFrame(
+        {"label": labels.categorical()[cells], "bin": bin_in_label + 1, "probability": probability}
     )
-    obs = table.groupby(bins).agg(
+    obs = per_cell.groupby(bin_of_cell).agg(
         label=("label", "first"),
         bin=("bin", "first"),
-        probability=("p", "mean"),
-        n_cells=("p", "size"),
+        probability=("probability", "mean"),
+        n_cells=("probability", "size"),
     )
     obs.index = [f"{label} {place}" for label, place in zip(obs["label"], obs["bin"], strict=True)]
-    means = Matrix.of(expression_of(adata, layer)).rows(cells).moments(bins)[0]
-    result = AnnData(means.astype(np.float32), obs, adata.var[[]])
-    for name in [groups] if isinstance(groups, str) else groups:
-        counts = pd.crosstab(bins, column(adata.obs, name).astype(str).to_numpy()[cells])
-        result.obsm[name] = counts.reindex(range(len(obs)), fill_value=0).set_axis(obs.index)
-    return result
+    means = Matrix.of(expression_of(adata, layer)).rows(cells).moments(bin_of_cell)[0]
+    bins = AnnData(means.astype(np.float32), obs=obs, var=adata.var[[]])
+
+    group_keys = [groups] if isinstance(groups, str) else groups
+    for name in group_keys:
+        counts = pd.crosstab(bin_of_cell, column(adata.obs, name).astype(str).to_numpy()[cells])
+        bins.obsm[name] = counts.reindex(range(len(obs)), fill_value=0).set_axis(obs.index)
+    return bins
 
 
 def bin_correlations(
     bins: AnnData, *, method: Literal["pearson", "spearman"] = "pearson"
 ) -> pd.DataFrame:
-    """Correlate each gene with the probability across each label's bins (genes x labels).
+    """Correlate each gene's expression with the cell probability, across each label's bins.
 
-    The value is NaN for a gene that is constant over the bins, and for a label of under 3 bins.
+    Parameters
+    ----------
+    bins
+        A result of `sf.tl.probability_bins`.
+    method
+        The correlation coefficient.
+
+    Returns
+    -------
+    A table of genes x labels. It has NaN for a gene that is constant over a label's bins, and for
+    a label of under 3 bins.
     """
     require_choice("method", method, ["pearson", "spearman"])
-    result = {}
+    correlations = {}
     for label, rows in bins.obs.groupby("label", observed=True).indices.items():
+        if len(rows) < 3:
+            correlations[label] = np.nan
+            continue
+        # The probability is the first column, and the genes follow.
         values = pd.DataFrame(np.column_stack([bins.obs["probability"].iloc[rows], bins.X[rows]]))
-        values = values.rank() if method == "spearman" else values
-        scores = ((values - values.mean()) / values.std().where(values.max() > values.min())).values
-        result[label] = scores[:, 0] @ scores[:, 1:] / (len(rows) - 1) if len(rows) > 2 else np.nan
-    return pd.DataFrame(result, index=bins.var_names)
+        if method == "spearman":
+            values = values.rank()
+        deviations = values.std().where(values.max() > values.min())
+        z_scores = ((values - values.mean()) / deviations).to_numpy()
+        # r = sum(z_x * z_y) / (n - 1)
+        correlations[label] = z_scores[:, 0] @ z_scores[:, 1:] / (len(rows) - 1)
+    return pd.DataFrame(correlations, index=bins.var_names)
+
+
+def _equal_count_bins(values: Floats, labels: Ints, n_bins: int) -> Ints:
+    """Return each cell's bin within its label, from 0 for the lowest values."""
+    bins = np.empty(len(values), np.int64)
+    for cells in members(labels):
+        ranks = values[cells].argsort(kind="stable").argsort()
+        # bin = floor(rank * bins / cells), with no more bins than cells.
+        bins[cells] = ranks * min(n_bins, len(cells)) // max(len(cells), 1)
+    return bins

@@ -1,4 +1,4 @@
-"""Reading what a method stored in an AnnData."""
+"""Tables and trees read from what Coralysis and STACAS stored in an AnnData."""
 
 from scibflow.coralysis.inspection import (
     coralysis_coefficients,

@@ -27,7 +27,7 @@ PROBABILITY = "coralysis_probability"
 @styled
 def coralysis_rounds(adata: AnnData, color: str, *, key: str = "coralysis") -> Figure:
     """Draw the first two components of each round's embedding, coloured by an `obs` column."""
-    values, last = column(adata.obs, color), CoralysisFit.in_adata(adata, key).last_round
+    values, last = column(adata.obs, color), CoralysisFit.from_adata(adata, key).last_round
     scratch = AnnData(adata.X, adata.obs, adata.var, dict(adata.uns), layers=adata.layers)
     figure, axes = panels(last, (2.9, 3))
     views = []
@@ -92,7 +92,7 @@ def coralysis_coefficients(
 ) -> Figure:
     """Draw the top coefficients of each label's best cluster, or else of one round's clusters."""
     if label_key is None:
-        number = round or CoralysisFit.in_adata(adata, key).last_round
+        number = round or CoralysisFit.from_adata(adata, key).last_round
         table, by = get.coralysis_coefficients(adata, run=run, round=number, key=key), "cluster"
     else:
         table, by = get.coralysis_markers(adata, label_key, key=key), "label"
