@@ -6,7 +6,9 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from scibflow.core.kernels.matrix import Matrix
-from scibflow.stacas.kernels.correction import ClippedScores, Corrected, Step, correction_weights
+from scibflow.stacas.kernels.correction import anchor_correction
+from scibflow.stacas.kernels.embedding import ClippedZScores
+from scibflow.stacas.kernels.expression import CorrectedExpression
 from scibflow.stacas.kernels.features import standardized_variance
 from scibflow.stacas.kernels.tree import guide_tree
 
@@ -28,14 +30,20 @@ def test_the_implicit_correction_matches_a_dense_one():
         differences = dense[in_query[anchors]] - dense[in_reference[anchors]]
         expected[cell] -= shares / shares.sum() @ differences
 
-    anchored, partners, weights = correction_weights(embedding, in_query, in_reference, weight, k)
-    step = Step(np.arange(150), np.concatenate([anchored, partners]), weights)
-    corrected = Corrected(Matrix.of(dense), [step])
+    correction = anchor_correction(
+        np.arange(150),
+        embedding,
+        query_ends=in_query,
+        reference_ends=in_reference,
+        anchor_weights=weight,
+        k_weight=k,
+    )
+    corrected = CorrectedExpression(Matrix.of(dense), [correction])
     assert_allclose(corrected.dense_columns(slice(None)), expected, atol=1e-4)
 
     scores = stats.zscore(expected, ddof=1)
     assert scores.max() > 10
-    implicit = ClippedScores(corrected)
+    implicit = ClippedZScores(corrected)
     assert_allclose(implicit.dot(np.eye(70)), scores.clip(max=10), atol=1e-3)
     assert_allclose(implicit.tdot(np.eye(400)), scores.clip(max=10).T, atol=1e-3)
 

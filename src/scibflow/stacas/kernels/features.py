@@ -1,4 +1,4 @@
-"""STACAS's own choice of genes, from Seurat's `vst` ranking in each batch."""
+"""STACAS's own choice of variable genes, from Seurat's `vst` ranking in each batch."""
 
 from threading import Lock
 
@@ -12,36 +12,42 @@ from scibflow.core.kernels.threads import thread_map
 from scibflow.stacas.kernels.tree import SMALLEST_SEED_BATCH
 
 RANKED_PER_BATCH = 10_000
-LOG_MEAN_RANGE = 0.01, 3.0
-SPAN = 0.3
-FEWEST_FOR_A_TREND = 30
+LOWEST_LOG_MEAN = 0.01
+HIGHEST_LOG_MEAN = 3.0
+LOESS_SPAN = 0.3
+FEWEST_MEANS_FOR_A_TREND = 30
 # The C code behind loess keeps its workspace in globals.
 _LOESS_LOCK = Lock()
 
 
 def shared_variable_genes(
-    counts: Matrix, logged: Matrix, batches: Ints, allowed: Bools, n_genes: int
+    counts: Matrix, log_expression: Matrix, batches: Ints, *, allowed: Bools, n_genes: int
 ) -> Ints:
-    """Choose the genes that most batches choose, then by median rank; ascending."""
-    voters = [cells for cells in members(batches) if len(cells) >= SMALLEST_SEED_BATCH]
+    """Return the `allowed` genes that most batches find variable, as ascending columns.
 
-    def ranks_in(cells: Ints) -> Floats:
+    Each batch that is large enough votes for its own top `n_genes`, and the median rank breaks
+    ties. If none is large enough, all cells vote as one batch.
+    """
+    voters = [cells for cells in members(batches) if len(cells) >= SMALLEST_SEED_BATCH]
+    if not voters:
+        voters = [np.arange(len(batches))]
+
+    def rank_genes(cells: Ints) -> Floats:
+        """Return each gene's rank among those that the batch votes for; NaN for the others."""
         variance = standardized_variance(counts.rows(cells))
-        mean = logged.rows(cells).moments()[0][0]
-        usable = (
-            allowed & (variance > 0) & (mean >= LOG_MEAN_RANGE[0]) & (mean <= LOG_MEAN_RANGE[1])
-        )
+        (mean,), _ = log_expression.rows(cells).moments()
+        usable = allowed & (variance > 0) & (mean >= LOWEST_LOG_MEAN) & (mean <= HIGHEST_LOG_MEAN)
         best = np.argsort(-variance, kind="stable")[:RANKED_PER_BATCH]
         best = best[usable[best]][:n_genes]
         ranks = np.full(len(mean), np.nan)
         ranks[best] = np.arange(len(best))
         return ranks
 
-    ranks = np.array(thread_map(ranks_in, voters or [np.arange(len(batches))]))
+    ranks = np.array(thread_map(rank_genes, voters))
     votes = np.isfinite(ranks).sum(axis=0)
-    chosen = np.flatnonzero(votes)
-    order = np.lexsort((np.nanmedian(ranks[:, chosen], axis=0), -votes[chosen]))
-    return np.sort(chosen[order[:n_genes]])
+    candidates = np.flatnonzero(votes)
+    order = np.lexsort((np.nanmedian(ranks[:, candidates], axis=0), -votes[candidates]))
+    return np.sort(candidates[order[:n_genes]])
 
 
 def standardized_variance(counts: Matrix) -> Floats:
@@ -50,23 +56,27 @@ def standardized_variance(counts: Matrix) -> Floats:
     (mean,), (variance,) = counts.moments()
     varies = (variance > 0) & (mean > 0)
     expected = np.ones(len(mean))
-    expected[varies] = 10 ** _trend(np.log10(mean[varies]), np.log10(variance[varies]))
+    expected[varies] = 10 ** _variance_trend(np.log10(mean[varies]), np.log10(variance[varies]))
 
+    # No count may lie more than sqrt(n) expected standard deviations above the mean.
     clipped = counts.values.copy()
     ceiling = (mean + np.sqrt(expected * n_cells)).astype(np.float32)
     np.minimum(clipped.data, ceiling[clipped.indices], out=clipped.data)
-    (new_mean,), (new_variance,) = Matrix(clipped).moments()
-    about_old_mean = new_variance + (new_mean - mean) ** 2 * n_cells / (n_cells - 1)
-    return np.where(varies, about_old_mean / expected, 0)
+    (clipped_mean,), (clipped_variance,) = Matrix(clipped).moments()
+    # sum((clipped - mean)^2) / (n - 1), about the mean from before clipping.
+    clipped_spread = clipped_variance + (clipped_mean - mean) ** 2 * n_cells / (n_cells - 1)
+    return np.where(varies, clipped_spread / expected, 0)
 
 
-def _trend(x: Floats, y: Floats) -> Floats:
-    ties = np.unique(x, return_counts=True)[1]
-    if len(ties) < FEWEST_FOR_A_TREND:
-        return x  # Poisson
+def _variance_trend(log_mean: Floats, log_variance: Floats) -> Floats:
+    """Return the log variance that loess expects at each gene's log mean."""
+    _, tie_sizes = np.unique(log_mean, return_counts=True)
+    if len(tie_sizes) < FEWEST_MEANS_FOR_A_TREND:
+        return log_mean  # Poisson: the variance equals the mean
     # A local quadratic needs three distinct means in every window, and rare genes tie.
-    span = np.clip(1.1 * np.sort(ties)[-3:].sum() / len(x), SPAN, 1)
+    in_largest_ties = np.sort(tie_sizes)[-3:].sum()
+    span = np.clip(1.1 * in_largest_ties / len(log_mean), LOESS_SPAN, 1)
     with _LOESS_LOCK:
-        model = loess(x, y, span=span, degree=2)
+        model = loess(log_mean, log_variance, span=span, degree=2)
         model.fit()
         return np.array(model.outputs.fitted_values)
