@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 import scibflow as sf
@@ -24,3 +25,23 @@ def test_new_samples_join_an_integrated_reference_and_get_its_labels(tmp_path):
     keys = {"batch_key": "is_reference", "label_key": "transferred_label", "metrics": "cilisi"}
     assert sf.metrics.score(both, "X_stacas", **keys).item() > 0.5
     both.write_h5ad(tmp_path / "both.h5ad")
+
+
+@pytest.fixture
+def atlas(lognorm):
+    return sf.tl.stacas(lognorm, "batch", features=100, keep_expression=True, copy=True)
+
+
+def test_scaled_samples_are_refused(atlas, lognorm):
+    with pytest.raises(sf.InputError, match="before scaling"):
+        sf.tl.stacas_add(atlas, sf.pp.scale(lognorm, "batch", copy=True), "batch")
+
+
+def test_the_reference_must_have_each_of_its_features_once(atlas, lognorm):
+    features = atlas.uns["stacas"]["features"]
+    used, unused = features[0], atlas.var_names.difference(features)[0]
+    with pytest.raises(sf.InputError, match="lost some"):
+        sf.tl.stacas_add(atlas[:, atlas.var_names != used], lognorm, "batch")
+    atlas.var_names = [used if name == unused else name for name in atlas.var_names]
+    with pytest.raises(sf.InputError, match="names repeat"):
+        sf.tl.stacas_add(atlas, lognorm, "batch")
