@@ -1,5 +1,6 @@
 """Every metric and panel, once. Reading this imports none of the code that computes them."""
 
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from scibflow.core.errors import require_choice
@@ -80,6 +81,11 @@ PANELS = {
     panel: Panel(panel, tuple(name for name, metric in METRICS.items() if panel in metric.panels))
     for panel in ("scib", "cilisi", "robust")
 }
+
+
+def with_own_panels(own: Mapping[str, Sequence[str]]) -> dict[str, Panel]:
+    """Return the built-in panels and the user's, which `own` gives as metric names by panel."""
+    return PANELS | {name: Panel(name, tuple(metrics)) for name, metrics in own.items()}
 
 
 def as_panel(panel: str | Panel) -> Panel:

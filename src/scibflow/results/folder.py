@@ -13,7 +13,7 @@ import pandas as pd
 
 from scibflow.core.errors import require, require_choice
 from scibflow.core.files import replacing, require_readable_format
-from scibflow.metrics.catalog import OK, PANELS, Panel
+from scibflow.metrics.catalog import OK, Panel, with_own_panels
 from scibflow.results.ranking.score_matrix import VARIANT, Scheme, ScoreMatrix
 from scibflow.results.ranking.tables import ranking_of
 from scibflow.results.ranking.uncertainty import Uncertainty
@@ -76,8 +76,7 @@ class Results:
 
     @cached_property
     def panels(self) -> dict[str, Panel]:
-        own = self.provenance.get("config", {}).get("panels", {})
-        panels = PANELS | {name: Panel(name, tuple(metrics)) for name, metrics in own.items()}
+        panels = with_own_panels(self.provenance.get("config", {}).get("panels", {}))
         if self.scheme.rules == "fair" and (self.scores["output"] == "graph").any():
             for_graphs = [panel.for_graphs() for panel in panels.values()]
             panels |= {panel.name: panel for panel in for_graphs if panel.has_both_groups}
