@@ -13,7 +13,7 @@ import pandas as pd
 
 from scibflow.core.errors import require, require_choice
 from scibflow.core.files import replacing, require_readable_format
-from scibflow.metrics.catalog import OK, Panel, with_own_panels
+from scibflow.metrics.catalog import FAILED, OK, Panel, with_own_panels
 from scibflow.results.ranking.score_matrix import VARIANT, Scheme, ScoreMatrix
 from scibflow.results.ranking.tables import ranking_of
 from scibflow.results.ranking.uncertainty import Uncertainty
@@ -129,6 +129,11 @@ class Results:
     @cached_property
     def _uncertainties(self) -> dict[str, Uncertainty]:
         return {}
+
+
+def distinct_failures(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return the failed rows of a table like `runs.tsv`, one per dataset, method and reason."""
+    return runs[runs["status"] == FAILED].drop_duplicates(["dataset", "method", "reason"])
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

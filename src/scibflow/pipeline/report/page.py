@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 
 from scibflow.core.files import replacing
-from scibflow.metrics.catalog import FAILED, METRICS
+from scibflow.metrics.catalog import METRICS
 from scibflow.pipeline.report.figures import Drawing
 from scibflow.pipeline.report.methods_text import methods_paragraph
 from scibflow.pl import method_styles
-from scibflow.results import Results
+from scibflow.results.folder import Results, distinct_failures
 from scibflow.results.verdict import Verdict, cautions
 
 # Base64 makes these a third larger, and the page stays under 15 MB.
@@ -37,13 +37,12 @@ def write_page(
     share = BYTES_FOR_IMAGES / len(figures)
     images = [(d, *_embedded(root / "figures" / f"{d.stem}.png", share)) for d in figures]
     paragraph, citations = methods_paragraph(results)
-    failed = results.runs[results.runs["status"] == FAILED]
     page = templates.get_template("report.html").render(
         results=results,
         verdicts=verdicts,
         cautions=cautions,
         images=images,
-        failed=list(failed.drop_duplicates(["dataset", "method", "reason"]).itertuples()),
+        failed=list(distinct_failures(results.runs).itertuples()),
         paragraph=paragraph,
         citations=citations,
         rankings=_rankings(results),
