@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +11,12 @@ from typing import Any
 import pandas as pd
 
 from scibflow.core.errors import require, require_choice
-from scibflow.core.files import replacing, require_readable_format
+from scibflow.core.files import require_readable_format
 from scibflow.metrics.catalog import FAILED, OK, Panel, with_own_panels
 from scibflow.results.ranking.score_matrix import VARIANT, Scheme, ScoreMatrix
 from scibflow.results.ranking.tables import ranking_of
 from scibflow.results.ranking.uncertainty import Uncertainty
+from scibflow.results.table_io import read_table
 
 # Each table's file, by field.
 FILES = {
@@ -28,12 +28,6 @@ FILES = {
     "confusion": "mapping_confusion.tsv",
     "umaps": "umaps.tsv",
 }
-NUMBERS = {
-    "seed", "value", "without", "withheld", "seconds", "peak_mb", "threads", "cells", "wrong_share",
-    "x", "y",
-}  # fmt: skip
-# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
-FORMULA = r"(?='*[=+\-@\t\r])"
 
 
 @dataclass(frozen=True)
@@ -134,28 +128,3 @@ class Results:
 def distinct_failures(runs: pd.DataFrame) -> pd.DataFrame:
     """Return the failed rows of a table like `runs.tsv`, one per dataset, method and reason."""
     return runs[runs["status"] == FAILED].drop_duplicates(["dataset", "method", "reason"])
-
-
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write a TSV or CSV file in which users' names stay text."""
-    table, formula = table.copy(), re.compile(f"^{FORMULA}")
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        risky = [
-            text for text in table[name].unique() if isinstance(text, str) and formula.match(text)
-        ]
-        if risky:
-            table[name] = table[name].astype(object).replace({text: f"'{text}" for text in risky})
-    with replacing(path) as partial:
-        table.to_csv(partial, sep="," if path.suffix == ".csv" else "\t", index=False)
-
-
-def read_table(path: Path) -> pd.DataFrame:
-    table = pd.read_table(path, dtype=object, keep_default_na=False)
-    for name in table:
-        if name in NUMBERS:
-            table[name] = table[name].mask(table[name] == "").astype(float)
-        elif name == "estimate":
-            table[name] = table[name] == "True"
-        else:
-            table[name] = table[name].str.replace(f"^'{FORMULA}", "", regex=True)
-    return table

@@ -14,10 +14,10 @@ from scibflow.pipeline.report.provenance import provenance
 from scibflow.pipeline.storage import store
 from scibflow.pipeline.storage.layout import Layout
 from scibflow.results import Results
-from scibflow.results.folder import NUMBERS
 from scibflow.results.ranking import with_totals
 from scibflow.results.ranking.score_matrix import VARIANT
 from scibflow.results.ranking.sweeps import POINT
+from scibflow.results.table_io import NUMBERS
 
 ABOUT = ["title", "labels", "role"]
 SWEPT = ["dataset", "sweep", "kind", "level", "method", "seed"]

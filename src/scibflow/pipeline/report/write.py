@@ -13,8 +13,9 @@ from scibflow.pipeline.report.tables import collect
 from scibflow.pipeline.report.umaps import umaps
 from scibflow.pipeline.storage import store
 from scibflow.pipeline.storage.layout import Layout
-from scibflow.results.folder import FILES, Results, write_table
+from scibflow.results.folder import FILES, Results
 from scibflow.results.ranking import rank_across, rank_sweep
+from scibflow.results.table_io import write_table
 from scibflow.results.verdict import Verdict
 
 
