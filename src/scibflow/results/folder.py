@@ -13,7 +13,8 @@ import pandas as pd
 from scibflow.core.errors import require, require_choice
 from scibflow.core.files import require_readable_format
 from scibflow.metrics.catalog import FAILED, OK, Panel, with_own_panels
-from scibflow.results.ranking.score_matrix import VARIANT, Scheme, ScoreMatrix
+from scibflow.results.ranking.scheme import Scheme
+from scibflow.results.ranking.score_matrix import VARIANT, ScoreMatrix
 from scibflow.results.ranking.tables import ranking_of
 from scibflow.results.ranking.uncertainty import Uncertainty
 from scibflow.results.table_io import read_table

@@ -15,6 +15,7 @@ from scibflow.pipeline.report.figures import Drawing
 from scibflow.pipeline.report.methods_text import methods_paragraph
 from scibflow.pl import method_styles
 from scibflow.results.folder import Results, distinct_failures
+from scibflow.results.ranking.scheme import available_rescalings
 from scibflow.results.verdict import Verdict, cautions
 
 # Base64 makes these a third larger, and the page stays under 15 MB.
@@ -65,9 +66,7 @@ def _embedded(path: Path, most_bytes: float) -> tuple[str, int]:
 
 def _rankings(results: Results) -> dict[str, Any]:
     """Return what the page's script needs: it only weighs batch against bio, and sorts."""
-    rescalings = ["rivals", "none"] + ["controls"] * bool(
-        (results.scores["role"] == "control").any()
-    )
+    rescalings = available_rescalings(has_controls=(results.scores["role"] == "control").any())
     views = {(p, r): results.but(panel=p, rescale=r) for p in results.panels for r in rescalings}
     colours = {method: look["color"] for method, look in method_styles(results).items()}
 

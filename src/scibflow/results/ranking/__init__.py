@@ -1,7 +1,7 @@
 """From raw scores to ranks, and how far those ranks can be trusted."""
 
 from scibflow.results.ranking.robustness import robustness
-from scibflow.results.ranking.score_matrix import Scheme
+from scibflow.results.ranking.scheme import Scheme
 from scibflow.results.ranking.sweeps import rank_sweep, with_totals
 from scibflow.results.ranking.tables import rank, rank_across, scale
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from scibflow.metrics.catalog import Panel
+from scibflow.results.ranking.scheme import available_rescalings
 from scibflow.results.ranking.score_matrix import VARIANT, ScoreMatrix
 
 WEIGHTS = np.arange(21) / 20
@@ -38,7 +39,7 @@ def _changes(
     for panel in panels:
         if panel.name != scheme.panel.name:
             yield "panel", panel.name, board.but(panel=panel)
-    for rescale in ["rivals", "none"] + ["controls"] * (not board.rivals.all()):
+    for rescale in available_rescalings(has_controls=not board.rivals.all()):
         if rescale != scheme.rescale:
             yield "rescaling", rescale, board.but(rescale=rescale)
     for metric in board.metrics[

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scibflow.core.errors import require, require_choice
 from scibflow.metrics.catalog import (
     FAILED,
     METRICS,
@@ -19,11 +18,8 @@ from scibflow.metrics.catalog import (
     NOT_APPLICABLE,
     NOT_RUN,
     OK,
-    Panel,
-    Rescaling,
-    Rules,
-    as_panel,
 )
+from scibflow.results.ranking.scheme import Scheme
 
 Array = NDArray[Any]
 VARIANT = ["method", "output", "features", "scaling"]
@@ -33,24 +29,6 @@ DESCRIPTIVE = {"title": None, "labels": "none", "role": "method"}
 SMALLEST_RANGE = 0.1
 # Only expression outputs have these.
 SHOWN_NOT_RANKED = ["hvg_overlap"]
-
-
-class Scheme(NamedTuple):
-    """How scores become ranks. The fields are the config's keys of the same names."""
-
-    panel: Panel = as_panel("scib")
-    rules: Rules = "fair"
-    rescale: Rescaling = "rivals"
-    batch_weight: float = 0.4
-
-    def but(self, **changes: Any) -> Scheme:
-        for key in changes:
-            require_choice("ranking option", key, self._fields)
-        new = self._replace(**changes)
-        require_choice("rule set", new.rules, get_args(Rules))
-        require_choice("rescaling", new.rescale, get_args(Rescaling))
-        require(0 <= new.batch_weight <= 1, "`batch_weight` must be between 0 and 1.")
-        return new._replace(panel=as_panel(new.panel))
 
 
 class LinearRescaling(NamedTuple):

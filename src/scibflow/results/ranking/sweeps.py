@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from scibflow.metrics.catalog import METRICS, OK
-from scibflow.results.ranking.score_matrix import VARIANT, Scheme, ScoreMatrix, ranks_of
+from scibflow.results.ranking.scheme import Scheme
+from scibflow.results.ranking.score_matrix import VARIANT, ScoreMatrix, ranks_of
 from scibflow.results.ranking.uncertainty import seed_deviations, sensitivity
 
 POINT = ["kind", "case", "level"]

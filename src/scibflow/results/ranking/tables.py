@@ -8,13 +8,8 @@ import pandas as pd
 
 from scibflow.core.errors import require
 from scibflow.metrics.catalog import FAILED, GIVEN, NO_LABELS, NOT_APPLICABLE, NOT_RUN, OK
-from scibflow.results.ranking.score_matrix import (
-    DESCRIPTIVE,
-    VARIANT,
-    Scheme,
-    ScoreMatrix,
-    ranks_of,
-)
+from scibflow.results.ranking.scheme import Scheme
+from scibflow.results.ranking.score_matrix import DESCRIPTIVE, VARIANT, ScoreMatrix, ranks_of
 from scibflow.results.ranking.uncertainty import Uncertainty
 
 
