@@ -1,3 +1,6 @@
+import pickle
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,3 +121,33 @@ def test_graph_outputs_are_ranked_apart_on_the_metrics_that_they_have():
     pd.testing.assert_frame_equal(ranked(scores), ranked(embeddings))
     together = ranked(scores, panel=sf.metrics.PANELS["scib"].for_graphs())
     assert together.loc["g", "overall"] == together.loc["a", "overall"]
+
+
+def test_results_made_by_but_share_their_rankings():
+    results = sf.Results(table(THREE))
+    first = results.but(batch_weight=1).score_matrix("d")
+    assert (
+        results.but(rules="published").but(rules="fair", batch_weight=1).score_matrix("d") is first
+    )
+    assert results.but(batch_weight=1).ranking("d")["method"].iloc[0] == "b"
+    assert results.but(batch_weight=0).ranking("d")["method"].iloc[0] == "a"
+
+
+def test_results_with_other_tables_are_ranked_afresh():
+    results = sf.Results(table(THREE))
+    assert len(results.ranking("d")) == 3
+    assert len(replace(results, scores=results.scores.query("method != 'a'")).ranking("d")) == 2
+
+
+def test_editing_a_ranking_changes_no_later_one():
+    results = sf.Results(table(THREE))
+    edited = results.ranking("d")
+    edited.loc[:, "overall"] = 0.0
+    edited.index.name = "edited"
+    pd.testing.assert_frame_equal(results.ranking("d"), sf.Results(table(THREE)).ranking("d"))
+
+
+def test_ranked_results_can_be_pickled():
+    results = sf.Results(table(THREE)).but(panel=sf.metrics.Panel("mine", ["kbet", "nmi"]))
+    expected = results.ranking()
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(results)).ranking(), expected)

@@ -44,6 +44,10 @@ class Results:
     umaps: pd.DataFrame = field(default_factory=pd.DataFrame)
     provenance: dict[str, Any] = field(default_factory=dict)
     scheme: Scheme = field(default_factory=Scheme)
+    # By dataset and scheme. Being no argument, it starts empty after `dataclasses.replace`.
+    _cache: dict[tuple[str, Scheme], _RankedDataset] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @classmethod
     def read(cls, folder: str | Path) -> Results:
@@ -59,11 +63,16 @@ class Results:
         return self.but(**{key: self.provenance["config"][key] for key in Scheme._fields})
 
     def but(self, **options: Any) -> Results:
-        """Change the `panel`, `rules`, `rescale` or `batch_weight`."""
+        """Return the same tables with another `panel`, `rules`, `rescale` or `batch_weight`."""
+        if not options:
+            return self
         if isinstance(name := options.get("panel"), str):
             require_choice("panel", name, self.panels)
             options["panel"] = self.panels[name]
-        return replace(self, scheme=self.scheme.but(**options)) if options else self
+        changed = replace(self, scheme=self.scheme.but(**options))
+        # The tables are the same, so a ranking made by either serves both.
+        object.__setattr__(changed, "_cache", self._cache)
+        return changed
 
     @cached_property
     def datasets(self) -> list[str]:
@@ -91,16 +100,14 @@ class Results:
         return self.uncertainty(dataset).board
 
     def uncertainty(self, dataset: str) -> Uncertainty:
-        if dataset not in self._uncertainties:
-            board = ScoreMatrix.of(self.rows("scores", dataset), self.scheme)
-            self._uncertainties[dataset] = Uncertainty(board, self.rows("by_label", dataset))
-        return self._uncertainties[dataset]
+        """Return the intervals of one dataset's overall scores, and which variant beats which."""
+        return self._ranked(dataset).uncertainty
 
     def ranking(self, dataset: str | None = None) -> pd.DataFrame:
         """Return the rows of `ranking.tsv` for this panel: one dataset's, or all."""
         if dataset is None:
             return pd.concat(map(self.ranking, self.datasets), ignore_index=True)
-        table = ranking_of(self.uncertainty(dataset))
+        table = self._ranked(dataset).table.copy()
         table.insert(0, "dataset", dataset)
         return table
 
@@ -121,9 +128,26 @@ class Results:
         keys = [key for key in VARIANT if key != "output"]
         return done.groupby(keys, as_index=False).agg({"seconds": "mean", "peak_mb": "max"})
 
+    def _ranked(self, dataset: str) -> _RankedDataset:
+        """Rank one dataset under this scheme, unless the cache has it."""
+        # A user's panel may hold its metrics in a list, which cannot be part of a key.
+        panel = self.scheme.panel._replace(metrics=tuple(self.scheme.panel.metrics))
+        key = dataset, self.scheme._replace(panel=panel)
+        if key not in self._cache:
+            matrix = ScoreMatrix.of(self.rows("scores", dataset), self.scheme)
+            self._cache[key] = _RankedDataset(Uncertainty(matrix, self.rows("by_label", dataset)))
+        return self._cache[key]
+
+
+@dataclass
+class _RankedDataset:
+    """One dataset under one scheme: its scores with their intervals, and their ranking."""
+
+    uncertainty: Uncertainty
+
     @cached_property
-    def _uncertainties(self) -> dict[str, Uncertainty]:
-        return {}
+    def table(self) -> pd.DataFrame:
+        return ranking_of(self.uncertainty)
 
 
 def distinct_failures(runs: pd.DataFrame) -> pd.DataFrame:
