@@ -1,16 +1,27 @@
-"""Every metric and panel, once. Reading this imports none of the code that computes them."""
+"""The catalogue of metrics and panels, and the statuses that a score can have.
+
+Planning reads this, so it imports none of the code that computes the metrics.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from scibflow.core.errors import require_choice
 
-OK, FAILED, NOT_APPLICABLE, NOT_RUN = "ok", "failed", "not applicable", "not run"
+# The `status` of a run or a score.
+OK = "ok"
+FAILED = "failed"
+NOT_APPLICABLE = "not applicable"
+NOT_RUN = "not run"
+
 # Stands for the features and the scaling of an embedding that the user made.
 GIVEN = "given"
+# The ranking knows an unlabelled dataset by this `reason` among its scores.
 NO_LABELS = "the cells have no labels"
+
 Rules = Literal["fair", "published"]
 Rescaling = Literal["rivals", "controls", "none"]
+# Each rescaling, as captions describe it.
 RESCALINGS = {
     "rivals": "rescaled over the rivals",
     "controls": "rescaled over the controls",
@@ -19,10 +30,21 @@ RESCALINGS = {
 
 
 class Metric(NamedTuple):
-    """The metric's function has its name, in the `metrics` module of its group.
+    """What is known of a metric without computing it.
 
-    A `graph` metric scores any output; the others need an embedding, and those of `distances` are
-    estimated on very large data, as are those of the graph.
+    Its function has its name in `METRICS`, and lies in `batch.py` or `bio.py`.
+
+    Attributes
+    ----------
+    title
+        Its name in figures and in the report.
+    group
+        Whether it measures "batch" correction or "bio" conservation.
+    reads
+        What it needs of an output: the neighbour "graph", which every output has, or an embedding's
+        "distances" or "values". On very large data, only metrics of the values are exact.
+    panels
+        The built-in panels that rank it.
     """
 
     title: str
@@ -62,7 +84,18 @@ ALWAYS_SCORED = [name for name, metric in METRICS.items() if metric.panels or na
 
 
 class Panel(NamedTuple):
-    """Metrics ranked together. Under the fair rules, graph outputs join only if `graphs`."""
+    """A set of metrics that are ranked together.
+
+    Attributes
+    ----------
+    name
+        Its name in the config and in `ranking.tsv`.
+    metrics
+        Names from `METRICS`. An overall score needs a batch metric and a bio metric.
+    graphs
+        Whether graph outputs take part under the fair rules. Under the published rules, they
+        always do.
+    """
 
     name: str
     metrics: tuple[str, ...]
@@ -70,9 +103,11 @@ class Panel(NamedTuple):
 
     @property
     def has_both_groups(self) -> bool:
+        """Whether it has a batch metric and a bio metric, as an overall score needs."""
         return len({METRICS[name].group for name in self.metrics}) == 2
 
     def for_graphs(self) -> "Panel":
+        """Return the panel cut down to the metrics that a graph output has."""
         shared = tuple(name for name in self.metrics if METRICS[name].reads == "graph")
         return Panel(f"{self.name}_graph", shared, graphs=True)
 
@@ -89,6 +124,7 @@ def with_own_panels(own: Mapping[str, Sequence[str]]) -> dict[str, Panel]:
 
 
 def as_panel(panel: str | Panel) -> Panel:
+    """Look up a built-in panel by name, or check the metrics of a given one."""
     if isinstance(panel, str):
         require_choice("panel", panel, PANELS)
         return PANELS[panel]

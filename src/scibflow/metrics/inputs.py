@@ -21,14 +21,22 @@ class NotApplicable(Exception):
 
 
 def applies(condition: object, reason: str) -> None:
+    """Raise `NotApplicable` with this reason, unless the condition holds."""
     if not condition:
         raise NotApplicable(reason)
 
 
 class Score(NamedTuple):
-    """`by_label` follows the labelled cells' labels, with NaN for those that take no part.
+    """What a metric's function returns.
 
-    `without` gives the score with each of those labels left out, for the rankings' intervals.
+    Attributes
+    ----------
+    value
+        The score. Higher is better.
+    by_label
+        A value for each label of `MetricInput.labelled`, with NaN for those that take no part.
+    without
+        Computes the score with each of those labels left out in turn, for the ranking's intervals.
     """
 
     value: float
@@ -37,6 +45,7 @@ class Score(NamedTuple):
 
     @classmethod
     def mean_of(cls, by_label: Floats, weights: Ints | None = None) -> "Score":
+        """Average the labels' values, leaving out any that are NaN."""
         counted = np.isfinite(by_label)
         shares = counted * (1.0 if weights is None else weights)
         terms = np.nan_to_num(by_label) * shares
@@ -49,11 +58,14 @@ class Score(NamedTuple):
 
     @classmethod
     def median_of(cls, per_cell: Floats, labels: Ints) -> "Score":
-        """`labels` are the cells' codes in the case, with -1 for those that have none."""
+        """Take the median over cells. `labels` are their codes in the input, with -1 for none."""
 
         def without() -> Floats:
-            values, own = per_cell[:WHOLE_UP_TO], labels[:WHOLE_UP_TO]  # the order is a shuffle
-            rests = (values[own != code] for code in np.unique(labels[labels >= 0]))
+            # The cells come shuffled, so the first are a random sample. Only the change in its
+            # median is used, and added to the median of all cells.
+            values = per_cell[:WHOLE_UP_TO]
+            codes = labels[:WHOLE_UP_TO]
+            rests = (values[codes != code] for code in np.unique(labels[labels >= 0]))
             medians = np.array([np.median(rest) if len(rest) else np.nan for rest in rests])
             return medians + np.median(per_cell) - np.median(values)
 
@@ -61,7 +73,7 @@ class Score(NamedTuple):
 
     @classmethod
     def of_table(cls, measure: Callable[[Floats], float], table: Ints | Floats) -> "Score":
-        """Score a table of labels x clusters."""
+        """Apply a measure of agreement to a contingency table of labels x clusters."""
         counts = table.astype(float)
 
         def without() -> Floats:
@@ -73,9 +85,31 @@ class Score(NamedTuple):
 
 @dataclass
 class MetricInput:
-    """One output, the truth about its cells, and the data before.
+    """All that a metric may read: one method's output, and what is known of its cells.
 
-    Cells are in input order; `order` is the one in which ties, samples and Leiden see them.
+    Arrays have the cells in the data's order. The work that metrics share is cached, so one
+    instance should serve all the metrics of an output.
+
+    Attributes
+    ----------
+    output
+        An embedding (cells x dimensions), or a sparse graph (cells x cells).
+    batches
+        Each cell's batch code, from 0.
+    labels
+        Each cell's true label code, with -1 for a cell that has none.
+    order
+        A shuffle of the cells. Ties, samples and Leiden see the cells in this order.
+    before
+        The summary of the data before integration.
+    variable_genes
+        For an expression output, its most variable genes in each batch (batches x genes).
+    pseudotime
+        The user's pseudotime, with NaN for a cell that has none.
+    conditions
+        Each cell's condition code, with -1 for a cell that has none.
+    seed
+        Seeds Leiden.
     """
 
     output: Floats | sparse.csr_array
@@ -94,25 +128,35 @@ class MetricInput:
 
     @cached_property
     def all_cells(self) -> CellSpace:
+        """Every cell, labelled or not, in `order`."""
         return self._space(self.order)
 
     @cached_property
     def labelled(self) -> CellSpace:
+        """The cells that have a label, in `order`. Raises `NotApplicable` if there are too few."""
         cells = self.labelled_cells
         applies(len(cells) > 2, NO_LABELS)
         return self.all_cells if len(cells) == len(self.order) else self._space(cells)
 
     @cached_property
     def labelled_cells(self) -> Ints:
+        """The positions in the data of the cells of `labelled`."""
         return self.order[self.labels[self.order] >= 0]
 
     @property
     def with_several_labels(self) -> CellSpace:
+        """The labelled cells. Raises `NotApplicable` if all have the same label."""
         applies(self.labelled.labels.any(), "there is only one label")
         return self.labelled
 
     def _space(self, cells: Ints) -> CellSpace:
-        ids, labels = np.unique(self.labels[cells], return_inverse=True)
-        graph = subgraph(self.output, cells) if self.is_graph else None
-        embedding = np.empty((len(cells), 0)) if self.is_graph else self.output[cells]
-        return CellSpace(embedding, graph, renumber(self.batches[cells]), labels, ids, self.seed)
+        """Cut the output down to these cells, and number their batches and labels from 0."""
+        label_ids, labels = np.unique(self.labels[cells], return_inverse=True)
+        return CellSpace(
+            embedding=np.empty((len(cells), 0)) if self.is_graph else self.output[cells],
+            given_graph=subgraph(self.output, cells) if self.is_graph else None,
+            batches=renumber(self.batches[cells]),
+            labels=labels,
+            label_ids=label_ids,
+            seed=self.seed,
+        )

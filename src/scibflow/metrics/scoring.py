@@ -1,4 +1,4 @@
-"""Scoring one output."""
+"""Scoring one output: `score` for an AnnData, and `compute` for one metric on arrays."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from scibflow.core.slots import (
 )
 from scibflow.metrics import batch, bio, space
 from scibflow.metrics.catalog import ALWAYS_SCORED, METRICS
-from scibflow.metrics.inputs import MetricInput, NotApplicable, applies
+from scibflow.metrics.inputs import MetricInput, NotApplicable, Score, applies
 from scibflow.metrics.unintegrated import READ_BY, UnintegratedSummary
 
 if TYPE_CHECKING:
@@ -36,6 +36,20 @@ if TYPE_CHECKING:
 
 
 class Outcome(NamedTuple):
+    """One metric's result, with the labels by name.
+
+    Attributes
+    ----------
+    value
+        The score. Higher is better.
+    by_label
+        Each label's value, if the metric has one.
+    estimate
+        Whether the data was so large that cells were sampled or neighbours approximated.
+    without
+        Computes the score with each label left out in turn, for the ranking's intervals.
+    """
+
     value: float
     by_label: dict[str, float]
     estimate: bool
@@ -87,17 +101,25 @@ def score(
         require_choice("metric", name, METRICS)
     require_choice("engine", engine, ["scibflow", "scib"])
     require_choice("embedding, layer or graph", key, [*adata.obsm, *adata.layers, *adata.obsp])
-    batches, labels = batches_of(adata.obs, batch_key).codes, labels_of(adata.obs, label_key)
+    batches = batches_of(adata.obs, batch_key).codes
+    labels = labels_of(adata.obs, label_key)
     conditions = None if condition_key is None else labels_of(adata.obs, condition_key).codes
     pseudotime = None if pseudotime_key is None else numbers_of(adata.obs, pseudotime_key)
     original = cache(lambda: Matrix.of(log_expression_of(adata, layer)))
 
-    outcomes, reasons = {}, {}
+    outcomes = {}
+    reasons = {}
     with use_threads(n_jobs):
-        before, variable_genes = UnintegratedSummary(), None
+        unintegrated = UnintegratedSummary()
+        variable_genes = None
         if READ_BY.intersection(names) and (key in adata.obsm or key in adata.layers):
-            before = UnintegratedSummary.of(
-                original(), adata.var_names, batches, labels.codes, conditions, names
+            unintegrated = UnintegratedSummary.of(
+                original(),
+                genes=adata.var_names,
+                batches=batches,
+                labels=labels.codes,
+                conditions=conditions,
+                wanted=names,
             )
         if key in adata.obsm:
             output = embedding_of(adata, key)
@@ -105,34 +127,37 @@ def score(
             corrected = Matrix.of(expression_of(adata, key))
             output = embed_expression(corrected, n_comps)
             if "hvg_overlap" in names:
-                before.variable_genes = variable_genes_per_batch(original(), batches)
-                variable_genes = variable_genes_per_batch(corrected, batches, before.variable_genes)
+                unintegrated.variable_genes = variable_genes_per_batch(original(), batches)
+                variable_genes = variable_genes_per_batch(
+                    corrected, batches, unintegrated.variable_genes
+                )
         else:
             output = graph_from(adata.obsp[key], f"obsp[{key!r}]")
 
-        order, seed = order_by_name(adata.obs_names), leiden_seed(rng)
-        case = MetricInput(
-            output,
-            batches,
-            labels.codes,
-            order,
-            before,
-            variable_genes,
-            pseudotime,
-            conditions,
-            seed,
+        inputs = MetricInput(
+            output=output,
+            batches=batches,
+            labels=labels.codes,
+            order=order_by_name(adata.obs_names),
+            before=unintegrated,
+            variable_genes=variable_genes,
+            pseudotime=pseudotime,
+            conditions=conditions,
+            seed=leiden_seed(rng),
         )
-        other = scib_engine(case, original().values, adata.var_names) if engine == "scib" else None
+        other = None
+        if engine == "scib":
+            other = scib_engine(inputs, original().values, adata.var_names)
         for name in names:
             try:
-                outcomes[name] = compute(name, case, labels.names, other)
+                outcomes[name] = compute(name, inputs, labels.names, other)
             except NotApplicable as reason:
                 reasons[name] = str(reason)
                 if metrics is not None:
                     warnings.warn(f"`{name}` does not apply: {reason}.", stacklevel=2)
 
     values = {name: outcome.value for name, outcome in outcomes.items()}
-    result = pd.Series(values, pd.Index(names, name="metric"), float, key)
+    result = pd.Series(values, index=pd.Index(names, name="metric"), dtype=float, name=key)
     result.attrs = {
         "not_applicable": reasons,
         "by_label": {name: found.by_label for name, found in outcomes.items() if found.by_label},
@@ -142,32 +167,46 @@ def score(
 
 
 def leiden_seed(rng: Seed) -> int:
+    """Draw the clustering's seed from a user's or a run's seed."""
     return int(np.random.default_rng(rng).integers(2**32))
 
 
-def scib_engine(case: MetricInput, expression: object, genes: pd.Index) -> ScibEngine:
+def scib_engine(inputs: MetricInput, expression: object, genes: pd.Index) -> ScibEngine:
+    """Import the scib package, and set it up to score this output against this expression."""
     from scibflow.metrics.scib_engine import ScibEngine  # scib is optional
 
-    return ScibEngine(case, expression, genes)
+    return ScibEngine(inputs, expression, genes)
 
 
 def compute(
-    name: str, case: MetricInput, label_names: Sequence[str] | np.ndarray, other: ScibEngine | None
+    name: str,
+    inputs: MetricInput,
+    label_names: Sequence[str] | np.ndarray,
+    other: ScibEngine | None,
 ) -> Outcome:
-    """Return one metric, or raise `NotApplicable`. Ours decides that for either engine."""
+    """Compute one metric, or raise `NotApplicable`.
+
+    `label_names` has the name of each label code. If the `other` engine has the metric, the value
+    is that engine's. Our function runs even then, as it decides whether the metric applies.
+    """
     metric = METRICS[name]
-    applies(metric.reads == "graph" or not case.is_graph, "the output is a graph")
-    value, by_label, without = getattr(batch if metric.group == "batch" else bio, name)(case)
-    estimate = metric.reads != "values" and len(case.order) > space.WHOLE_UP_TO
+    applies(metric.reads == "graph" or not inputs.is_graph, "the output is a graph")
+    module = batch if metric.group == "batch" else bio
+    found: Score = getattr(module, name)(inputs)
+    estimate = metric.reads != "values" and len(inputs.order) > space.WHOLE_UP_TO
     if other is not None and name in other.functions:
-        value, by_label, without, estimate = other.functions[name](), None, None, False
-    if not np.isfinite(value):
-        raise ArithmeticError(f"{name} came out as {value}")
+        found = Score(other.functions[name]())
+        estimate = False
+    if not np.isfinite(found.value):
+        raise ArithmeticError(f"{name} came out as {found.value}")
 
     def named(values: np.ndarray | None) -> dict[str, float]:
-        if values is None or len(case.labelled_cells) < 3:
+        if values is None or len(inputs.labelled_cells) < 3:
             return {}
-        pairs = zip(case.labelled.label_ids, values, strict=True)
+        pairs = zip(inputs.labelled.label_ids, values, strict=True)
         return {label_names[code]: float(each) for code, each in pairs if np.isfinite(each)}
 
-    return Outcome(float(value), named(by_label), estimate, lambda: named(without and without()))
+    def without() -> dict[str, float]:
+        return {} if found.without is None else named(found.without())
+
+    return Outcome(float(found.value), named(found.by_label), estimate, without)

@@ -1,4 +1,4 @@
-"""Cells in an embedding or a graph, and the work that several metrics share, each piece once."""
+"""Cells in an embedding or a graph, with the work that several metrics share."""
 
 from __future__ import annotations
 
@@ -17,16 +17,35 @@ from scibflow.metrics.kernels.lisi import lisi_by_path, lisi_of_nearest
 from scibflow.metrics.kernels.silhouette import Silhouettes, silhouettes
 
 # As in scanpy, a cell counts among its own neighbours.
-GRAPH_NEIGHBORS, KBET_NEIGHBORS = 15, 50
+GRAPH_NEIGHBORS = 15
+KBET_NEIGHBORS = 50
 PERPLEXITY = 30
 FEWEST_CELLS_TO_MIX = 10
+# With more cells than this, the costly means are taken over a sample.
 WHOLE_UP_TO = 100_000
-SAMPLED_CELLS, FEWEST_SAMPLED_PER_LABEL = 50_000, 5000
+SAMPLED_CELLS = 50_000
+FEWEST_SAMPLED_PER_LABEL = 5000
 
 
 @dataclass
 class CellSpace:
-    """`labels` count from 0; `label_ids` has each one's code among the case's labels."""
+    """A set of cells in one output, with their neighbours, clusters and silhouettes.
+
+    Each of those is computed when a metric first asks for it, and then kept.
+
+    Attributes
+    ----------
+    embedding
+        Cells x dimensions. It has no columns if the output is a graph.
+    given_graph
+        The method's own graph, if that is its output.
+    batches, labels
+        Each cell's codes, from 0 and without gaps.
+    label_ids
+        Each label's code in the `MetricInput`, where -1 stands for the unlabelled cells.
+    seed
+        Seeds Leiden.
+    """
 
     embedding: Floats
     given_graph: sparse.csr_array | None
@@ -37,15 +56,18 @@ class CellSpace:
 
     @cached_property
     def neighbors(self) -> neighbors.Neighbors:
+        """Each cell's nearest others. The widest search is made once, and cut down for the rest."""
         return neighbors.nearest(self.embedding, KBET_NEIGHBORS - 1)
 
     @cached_property
     def graph(self) -> sparse.csr_array:
+        """The method's own graph, or else scanpy's 15-neighbour graph of the embedding."""
         if self.given_graph is not None:
             return self.given_graph
         return connectivities(self.neighbors.first(GRAPH_NEIGHBORS - 1))
 
     def kbet_graph(self, cells: Ints) -> sparse.csr_array:
+        """Return these cells' part of the method's own graph, or else of a 50-neighbour graph."""
         if self.given_graph is not None:
             return subgraph(self.given_graph, cells)
         return fuzzy_union(subgraph(self._wide_memberships, cells))
@@ -62,25 +84,28 @@ class CellSpace:
         return chosen
 
     def label_means(self, per_cell: Floats) -> Floats:
-        """Average each label's sampled cells."""
+        """Average a value over each label's sampled cells."""
         labels = self.labels[self.sampled]
         return np.bincount(labels, per_cell[self.sampled]) / np.bincount(labels)
 
     @cached_property
     def silhouettes(self) -> Silhouettes:
+        """The sampled cells' silhouettes, each against all cells."""
         return silhouettes(self.embedding, self.labels, self.batches, np.flatnonzero(self.sampled))
 
     @cached_property
     def clusterings(self) -> list[Ints]:
+        """Each cell's Leiden cluster, at each resolution."""
         return list(leiden_sweep(self.graph, self.seed))
 
     @cached_property
     def cluster_tables(self) -> list[Ints]:
-        """Labels x clusters, at each resolution."""
+        """The contingency table of labels x clusters, at each resolution."""
         return [contingency(self.labels, found) for found in self.clusterings]
 
     @cached_property
     def best_resolution(self) -> int:
+        """The index of the clustering that has the highest NMI against the labels."""
         return int(np.argmax(list(map(normalized_mutual_information, self.cluster_tables))))
 
     @property
@@ -90,7 +115,8 @@ class CellSpace:
     @cached_property
     def purity(self) -> Floats:
         """Each cell's neighbours of its own label, out of as many as it could have."""
-        degrees, n_cells = np.diff(self.graph.indptr), len(self.labels)
+        n_cells = len(self.labels)
+        degrees = np.diff(self.graph.indptr)
         cells = np.repeat(np.arange(n_cells), degrees)
         alike = np.bincount(cells, self.labels[cells] == self.labels[self.graph.indices], n_cells)
         possible = np.minimum(degrees, self.label_sizes[self.labels] - 1)
@@ -110,10 +136,12 @@ class CellSpace:
 
     @cached_property
     def mixable(self) -> Bools:
+        """The labels that are large enough, and in enough batches, to show whether batches mix."""
         return (self.label_sizes >= FEWEST_CELLS_TO_MIX) & (self.batches_per_label > 1)
 
     @cached_property
     def cilisi_by_label(self) -> Floats:
+        """Each mixable label's mean LISI of batches among its own cells, scaled to 0-1."""
         result = np.full(len(self.mixable), np.nan)
         for label in np.flatnonzero(self.mixable):
             cells = self.cells_by_label[label]
@@ -124,9 +152,10 @@ class CellSpace:
 
     @cached_property
     def graph_lisi(self) -> Floats:
-        """Each cell's LISI of batches, and of labels."""
+        """Each cell's LISI by path through the graph, in two rows: of batches, and of labels."""
         return lisi_by_path(self.graph, PERPLEXITY, self.batches, self.labels)
 
     @cached_property
     def _wide_memberships(self) -> sparse.csr_array:
+        """The directed 50-neighbour graph, which kBET makes symmetric one label at a time."""
         return memberships(self.neighbors)

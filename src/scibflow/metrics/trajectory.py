@@ -1,4 +1,4 @@
-"""Does diffusion pseudotime on the graph agree with a given pseudotime?"""
+"""Trajectory conservation: whether diffusion pseudotime agrees with a given pseudotime."""
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,14 @@ ROOT_COMPONENTS = 3
 
 
 def conservation(space: CellSpace, pseudotime: Floats) -> float:
+    """Return (Spearman's correlation + 1) / 2 between the given and the diffusion pseudotime.
+
+    As in scib, diffusion starts in the label that is earliest on average, and covers the graph's
+    largest component. Cells outside that get a pseudotime of 0.
+    """
     cells = np.flatnonzero(np.isfinite(pseudotime))
-    given, labels = pseudotime[cells], space.label_ids[space.labels[cells]]
+    given = pseudotime[cells]
+    labels = space.label_ids[space.labels[cells]]
     applies(len(cells) >= FEWEST_CELLS, f"fewer than {FEWEST_CELLS} cells have a pseudotime")
     applies(np.ptp(given) > 0, "the pseudotime is the same for every cell")
     applies(np.any(labels >= 0), "no cell with a pseudotime has a label")
@@ -37,7 +43,10 @@ def conservation(space: CellSpace, pseudotime: Floats) -> float:
 
 
 def _diffusion_pseudotime(graph: sparse.csr_array, candidates: Ints) -> Floats:
-    """Start from the candidate that is most often the extreme of a leading component."""
+    """Return scanpy's diffusion pseudotime, rooted in one of the candidate cells.
+
+    The root is the candidate that is most often the extreme of a leading diffusion component.
+    """
     adata = AnnData(shape=(graph.shape[0], 0))
     adata.obsp["connectivities"] = adata.obsp["distances"] = sparse.csr_matrix(graph)
     adata.uns["neighbors"] = {

@@ -1,4 +1,4 @@
-"""What the metrics need of the unintegrated data. It depends on the task alone."""
+"""What the metrics need of the data before integration. One summary serves all runs on a task."""
 
 from __future__ import annotations
 
@@ -35,12 +35,31 @@ PCA_TOLERANCE = 0.03
 # A condition that explains less of a label's variance has no signal there to keep.
 FAINTEST_CONDITION = 0.005
 
+# The metrics for which `UnintegratedSummary.of` computes something.
 READ_BY = {"pcr_batch", "cell_cycle", "scgraph", "condition_kept"}
 
 
 @dataclass
 class UnintegratedSummary:
-    """A part is None if it does not apply, or no wanted metric reads it."""
+    """The values before integration, with which some metrics compare an output.
+
+    A field is None if it does not apply, or if no wanted metric reads it.
+
+    Attributes
+    ----------
+    batch_variance
+        The share of the variance that batch explains.
+    cell_cycle_scores
+        Each cell's S and G2/M scores (cells x 2).
+    cell_cycle_variance
+        The share of each batch's variance that those scores explain.
+    label_distances
+        The distances between the labels' centroids, averaged over batches (labels x labels).
+    condition_variance
+        The share of each label's variance that the condition explains; NaN if it is too faint.
+    variable_genes
+        The most variable genes in each batch (batches x genes).
+    """
 
     batch_variance: float | None = None
     cell_cycle_scores: Floats | None = None
@@ -59,19 +78,24 @@ class UnintegratedSummary:
         conditions: Ints | None,
         wanted: Collection[str],
     ) -> UnintegratedSummary:
-        before, components = cls(), cache(lambda: _components(matrix))
+        """Summarise log-normalised expression for the `wanted` metrics.
+
+        `variable_genes` is left to the caller, as it depends on the genes that a run was given.
+        """
+        summary = cls()
+        components = cache(lambda: _components(matrix))
         if "pcr_batch" in wanted:
-            before.batch_variance = explained_by_groups(components(), batches)
+            summary.batch_variance = explained_by_groups(components(), batches)
         if "condition_kept" in wanted and conditions is not None:
             shares = explained_within(components(), conditions, labels)
-            before.condition_variance = np.where(shares >= FAINTEST_CONDITION, shares, np.nan)
+            summary.condition_variance = np.where(shares >= FAINTEST_CONDITION, shares, np.nan)
         if "cell_cycle" in wanted:
-            before.cell_cycle_scores, before.cell_cycle_variance = _cell_cycle(
+            summary.cell_cycle_scores, summary.cell_cycle_variance = _cell_cycle(
                 matrix, genes, batches
             )
         if "scgraph" in wanted and labels.max() >= 0:
-            before.label_distances = consensus_distances(matrix, batches, labels)
-        return before
+            summary.label_distances = consensus_distances(matrix, batches, labels)
+        return summary
 
 
 def _cell_cycle(
@@ -85,11 +109,13 @@ def _cell_cycle(
     scores = np.zeros((len(batches), 2))
 
     def explained(cells: Ints) -> float:
+        """Fill in one batch's scores, and return the share of its variance that they explain."""
         if len(cells) < FEWEST_CELLS_FOR_CELL_CYCLE:
             return 0.0
         part = matrix.rows(cells)
         means = part.moments()[0][0]
-        scores[cells] = part.dot(np.column_stack([score_weights(means, p, fewest) for p in phases]))
+        weights = [score_weights(means, phase, per_bin=fewest) for phase in phases]
+        scores[cells] = part.dot(np.column_stack(weights))
         return explained_by_scores(_components(part), scores[cells])
 
     return scores, np.array(thread_map(explained, members(batches)))
