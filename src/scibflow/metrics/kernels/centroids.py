@@ -9,12 +9,17 @@ from scibflow.core.kernels.pca import pca
 from scibflow.core.kernels.variable_genes import log_dispersion, top_genes
 
 TRIM = 0.05
-FEWEST_PER_BATCH, FEWEST_PER_LABEL = 100, 10
-N_GENES, N_PCS = 1000, 10
+FEWEST_PER_BATCH = 100
+FEWEST_PER_LABEL = 10
+N_GENES = 1000
+N_PCS = 10
 
 
 def label_distances(points: Floats, labels: Ints, usable: Bools) -> Floats:
-    """Return trimmed centroids' distances, each column over its largest; NaN if absent."""
+    """Return the distances between the labels' centroids, which are trimmed means.
+
+    Each column is divided by its largest entry. A label that is absent or not `usable` has NaN.
+    """
     centroids = np.full((len(usable), points.shape[1]), np.nan)
     for label, cells in enumerate(members(labels + 1)[1:]):
         if usable[label] and len(cells):
@@ -24,6 +29,7 @@ def label_distances(points: Floats, labels: Ints, usable: Bools) -> Floats:
 
 
 def usable_labels(labels: Ints) -> Bools:
+    """Mark the labels that have enough cells for a centroid."""
     return np.bincount(labels[labels >= 0]) >= FEWEST_PER_LABEL
 
 
@@ -36,9 +42,8 @@ def consensus_distances(matrix: Matrix, batches: Ints, labels: Ints) -> Floats:
             part = matrix.rows(cells)
             if part.shape[1] > N_GENES:
                 (mean,), (variance,) = Matrix(part.values.expm1()).moments()
-                part = part.columns(
-                    np.flatnonzero(top_genes(log_dispersion(mean, variance), N_GENES))
-                )
+                variable = top_genes(log_dispersion(mean, variance), N_GENES)
+                part = part.columns(np.flatnonzero(variable))
             distances = label_distances(pca(part, N_PCS).scores, labels[cells], usable)
             total += np.nan_to_num(distances)
             count += np.isfinite(distances)
@@ -46,7 +51,10 @@ def consensus_distances(matrix: Matrix, batches: Ints, labels: Ints) -> Floats:
 
 
 def weighted_correlations(found: Floats, consensus: Floats) -> Floats:
-    """Correlate each label's column, weighing near labels most; NaN if the consensus is silent."""
+    """Correlate each label's distances with the consensus, weighing each by 1 / the consensus.
+
+    A label has NaN unless the consensus gives it two different distances.
+    """
     result = np.full(len(consensus), np.nan)
     for label in range(len(consensus)):
         known = consensus[:, label] > 0
@@ -58,5 +66,6 @@ def weighted_correlations(found: Floats, consensus: Floats) -> Floats:
 
 
 def _relative(distances: Floats) -> Floats:
+    """Divide each column by its largest entry."""
     largest = np.nan_to_num(distances).max(axis=0, initial=0)
     return distances / np.where(largest > 0, largest, np.nan)

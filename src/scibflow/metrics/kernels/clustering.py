@@ -2,6 +2,12 @@
 
 igraph's holds Python's lock, so its resolutions cannot run side by side, and it would be most of
 the time of scoring.
+
+A node's strength is the sum of its edges' weights, and a cluster's mass the sum of its nodes'
+strengths. With price = resolution / the graph's total strength, a node that joins a cluster raises
+the modularity in proportion to
+
+    the weight of its links to the cluster - price * its strength * the cluster's mass.
 """
 
 import numpy as np
@@ -17,7 +23,9 @@ ITERATIONS = 2
 
 
 def leiden_sweep(graph: sparse.csr_array, seed: int) -> list[Ints]:
-    edges, strengths = edge_arrays(graph), graph.sum(axis=1, dtype=float)
+    """Return each cell's cluster at each of the `RESOLUTIONS`."""
+    edges = edge_arrays(graph)
+    strengths = graph.sum(axis=1, dtype=float)
 
     def cluster(job: tuple[float, np.random.Generator]) -> Ints:
         resolution, rng = job
@@ -33,7 +41,10 @@ def leiden_sweep(graph: sparse.csr_array, seed: int) -> list[Ints]:
 def _iterate(
     edges: Edges, strengths: Floats, clusters: Ints, price: float, rng: np.random.Generator
 ) -> Ints:
-    """Move nodes, split clusters into well-connected parts, make those the nodes, and repeat."""
+    """Improve a clustering by one iteration of Leiden.
+
+    Move nodes, split clusters into well-connected parts, make those the nodes, and repeat.
+    """
     node_of_cell: Ints = np.arange(len(clusters))
     parts: Ints
     while True:
@@ -45,7 +56,8 @@ def _iterate(
         if parts.max() + 1 == len(parts):
             parts = clusters
         edges = _merge_nodes(*edges, parts, np.argsort(parts, kind="stable"), parts.max() + 1)
-        strengths, node_of_cell = np.bincount(parts, strengths).astype(float), parts[node_of_cell]
+        strengths = np.bincount(parts, strengths).astype(float)
+        node_of_cell = parts[node_of_cell]
         of_part: Ints = np.empty(len(strengths), np.int64)
         of_part[parts] = clusters
         clusters = of_part
@@ -53,7 +65,10 @@ def _iterate(
 
 @subroutine
 def _tally(group: int, weight: float, totals: Floats, seen: Ints, count: int) -> int:
-    """Add a positive weight to a group's total, listing the group the first time."""
+    """Add a positive weight to a group's total, and list the group in `seen` if it is new.
+
+    `count` is the length of that list, and the new length is returned.
+    """
     seen[count] = group
     count += int(totals[group] == 0)
     totals[group] += weight
@@ -70,33 +85,48 @@ def _move_nodes(
     price: float,
     order: Ints,
 ) -> Ints:
+    """Move each node to the cluster where it gains most, until no node waits for a visit.
+
+    All nodes are visited in `order`. A move queues the node's neighbours in other clusters again.
+    """
     n = len(start)
-    clusters, mass, sizes = start.astype(np.uint32), np.zeros(n), np.zeros(n, np.int32)
+    clusters = start.astype(np.uint32)
+    mass = np.zeros(n)
+    sizes = np.zeros(n, np.int32)
     for node in range(n):
         mass[clusters[node]] += strengths[node]
         sizes[clusters[node]] += 1
-    empty, n_empty = np.empty(n + 1, np.uint32), 0
+    empty = np.empty(n + 1, np.uint32)  # a stack of the unused cluster numbers
+    n_empty = 0
     for cluster in range(n):
         empty[n_empty] = cluster
         n_empty += int(sizes[cluster] == 0)
 
-    queue, queued, head, waiting = order.copy(), np.ones(n, np.bool_), 0, n
-    links, seen = np.zeros(n), np.empty(n + 1, np.uint32)
+    queue = order.copy()  # a ring, with `waiting` nodes from `head` on
+    queued = np.ones(n, np.bool_)
+    head = 0
+    waiting = n
+    links = np.zeros(n)
+    seen = np.empty(n + 1, np.uint32)
     while waiting:
-        node, count = queue[head], 0
-        head, waiting, queued[node] = (head + 1) % n, waiting - 1, False
+        node = queue[head]
+        count = 0
+        head = (head + 1) % n
+        waiting = waiting - 1
+        queued[node] = False
         for edge in range(indptr[node], indptr[node + 1]):
             count = _tally(clusters[indices[edge]], weights[edge], links, seen, count)
-        own, cost = clusters[node], price * strengths[node]
+        own = clusters[node]
+        cost = price * strengths[node]
         mass[own] -= strengths[node]
         sizes[own] -= 1
-        best, gain = own, links[own] - cost * mass[own] + 1e-10
+        best, gain = own, links[own] - cost * mass[own] + 1e-10  # in a tie, the node stays
         for place in range(count):
             cluster = seen[place]
             if links[cluster] - cost * mass[cluster] > gain:
                 best, gain = cluster, links[cluster] - cost * mass[cluster]
             links[cluster] = 0
-        if gain < 0 and sizes[own]:
+        if gain < 0 and sizes[own]:  # it is better off alone
             n_empty -= 1
             best = empty[n_empty]
         clusters[node] = best
@@ -108,7 +138,8 @@ def _move_nodes(
             for edge in range(indptr[node], indptr[node + 1]):
                 other = indices[edge]
                 if not queued[other] and clusters[other] != best:
-                    queue[(head + waiting) % n], queued[other] = other, True
+                    queue[(head + waiting) % n] = other
+                    queued[other] = True
                     waiting += 1
     return clusters.astype(np.int64)
 
@@ -123,18 +154,27 @@ def _refine(
     price: float,
     order: Ints,
 ) -> Ints:
-    """Join each lone node to the best part of its cluster, if both are well connected in it."""
+    """Split the clusters into well-connected parts, and return each node's part.
+
+    Every node starts alone. While it is alone, it may join the best part of its cluster, if both
+    are well connected to the rest of that cluster.
+    """
     n = len(clusters)
-    parts, mass, alone = np.arange(n), strengths.copy(), np.ones(n, np.bool_)
-    cluster_mass, outward = np.zeros(n), np.zeros(n)
+    parts = np.arange(n)
+    mass = strengths.copy()
+    alone = np.ones(n, np.bool_)
+    cluster_mass = np.zeros(n)
+    outward = np.zeros(n)  # the weight from each part to the rest of its cluster
     for node in range(n):
         cluster_mass[clusters[node]] += strengths[node]
         for edge in range(indptr[node], indptr[node + 1]):
             outward[node] += weights[edge] * (clusters[indices[edge]] == clusters[node])
 
-    links, seen = np.zeros(n), np.empty(n + 1, np.uint32)
+    links = np.zeros(n)
+    seen = np.empty(n + 1, np.uint32)
     for node in order:
-        whole, count = cluster_mass[clusters[node]], 0
+        whole = cluster_mass[clusters[node]]
+        count = 0
         if not alone[node] or outward[node] < price * mass[node] * (whole - mass[node]):
             continue
         for edge in range(indptr[node], indptr[node + 1]):
@@ -148,7 +188,9 @@ def _refine(
                 best, gain, shared = int(part), joined, links[part]
             links[part] = 0
         if best >= 0:
-            parts[node], alone[node], alone[best] = best, False, False
+            parts[node] = best
+            alone[node] = False
+            alone[best] = False
             mass[best] += strengths[node]
             outward[best] += outward[node] - 2 * shared
     return parts
@@ -158,10 +200,12 @@ def _refine(
 def _merge_nodes(
     indptr: Ints, indices: Ints, weights: Floats, parts: Ints, by_part: Ints, n_parts: int
 ) -> Edges:
-    """Return the graph between the parts, without loops."""
+    """Return the graph between the parts, without loops. `by_part` lists the nodes part by part."""
     starts = np.zeros(n_parts + 1, np.uint64)
-    targets, summed = np.empty(len(indices) + 1, np.uint32), np.empty(len(indices), np.float32)
-    links, used = np.zeros(n_parts), 0
+    targets = np.empty(len(indices) + 1, np.uint32)
+    summed = np.empty(len(indices), np.float32)
+    links = np.zeros(n_parts)
+    used = 0
     for place, node in enumerate(by_part):
         part = parts[node]
         for edge in range(indptr[node], indptr[node + 1]):
@@ -170,5 +214,6 @@ def _merge_nodes(
         if place + 1 == len(by_part) or parts[by_part[place + 1]] != part:
             starts[part + 1] = used
             for edge in range(starts[part], starts[part + 1]):
-                summed[edge], links[targets[edge]] = links[targets[edge]], 0
+                summed[edge] = links[targets[edge]]
+                links[targets[edge]] = 0
     return starts, targets[:used], summed[:used]

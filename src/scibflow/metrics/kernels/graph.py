@@ -21,12 +21,14 @@ def connectivities(neighbors: Neighbors) -> sparse.csr_array:
 
 
 def fuzzy_union(directed: sparse.csr_array) -> sparse.csr_array:
+    """Make a graph symmetric as UMAP does: weights a and b, one each way, become a + b - ab."""
     directed.sort_indices()
     backward = directed.T.tocsr()
     return directed + backward - directed * backward
 
 
 def memberships(neighbors: Neighbors) -> sparse.csr_array:
+    """Return UMAP's directed graph, with a weight from each cell to each of its neighbours."""
     n_cells, k = neighbors.indices.shape
     strengths = np.concatenate(
         thread_map(
@@ -34,7 +36,8 @@ def memberships(neighbors: Neighbors) -> sparse.csr_array:
             blocks(n_cells, CELLS_PER_BLOCK),
         )
     )
-    columns, indptr = neighbors.indices.astype(np.int32), np.arange(n_cells + 1) * k
+    columns = neighbors.indices.astype(np.int32)
+    indptr = np.arange(n_cells + 1) * k
     return sparse.csr_array((strengths.ravel(), columns.ravel(), indptr), (n_cells, n_cells))
 
 
@@ -43,10 +46,12 @@ def subgraph(graph: sparse.csr_array, cells: Ints) -> sparse.csr_array:
 
 
 def components(graph: sparse.csr_array) -> Ints:
+    """Return the number of each cell's connected component."""
     return connected_components(graph, directed=False)[1]
 
 
 def edge_arrays(graph: sparse.csr_array) -> Edges:
+    """Copy a graph's row starts, columns and weights into the types that the kernels take."""
     return (
         graph.indptr.astype(np.uint64),
         graph.indices.astype(np.uint32),
@@ -62,7 +67,10 @@ def shortest_first(graph: sparse.csr_array) -> Edges:
 
 
 def nearest_by_path(edges: Edges, k: int, cells: slice) -> Neighbors:
-    """Find those cells' nearest others, with the entries as lengths; infinite if too few."""
+    """Find these cells' `k` nearest others by shortest path, with the graph's entries as lengths.
+
+    A cell that reaches fewer has infinite distances for the rest.
+    """
     shape = cells.stop - cells.start, k
     found = Neighbors(np.zeros(shape, np.int64), np.full(shape, np.inf))
     _dijkstra(*edges, cells.start, *found)
@@ -71,8 +79,13 @@ def nearest_by_path(edges: Edges, k: int, cells: slice) -> Neighbors:
 
 @kernel
 def _membership_strengths(distances: Floats) -> Floats:
+    """Weigh each cell's k neighbours by exp(-rate * (distance - the closest positive distance)).
+
+    Each cell's rate is chosen so that its weights sum to log2(k + 1).
+    """
     n_cells, k = distances.shape
-    strengths, target = np.empty((n_cells, k), np.float32), np.log2(k + 1)
+    strengths = np.empty((n_cells, k), np.float32)
+    target = np.log2(k + 1)
     for cell in range(n_cells):
         closest, summed = 0.0, 0.0
         for distance in distances[cell]:
@@ -95,6 +108,7 @@ def _membership_strengths(distances: Floats) -> Floats:
 
 @kernel
 def _sort_rows(indptr: Ints, indices: Ints, lengths: Floats) -> None:
+    """Sort each row's edges by length, in place. Rows are short, so this is an insertion sort."""
     for row in range(len(indptr) - 1):
         start = np.int64(indptr[row])
         for edge in range(start + 1, np.int64(indptr[row + 1])):
@@ -109,12 +123,17 @@ def _sort_rows(indptr: Ints, indices: Ints, lengths: Floats) -> None:
 def _dijkstra(
     indptr: Ints, indices: Ints, lengths: Floats, first: int, found: Ints, distances: Floats
 ) -> None:
-    """Each row is its own sorted queue: a cell beyond the k-th can never come back into it."""
+    """Fill `found` and `distances` with the nearest by path to each cell from `first` on.
+
+    Each row is its own sorted queue: a cell beyond the k-th can never come back into it.
+    """
     k = found.shape[1]
+    # Marking a cell with its source + 1 saves clearing the marks between sources.
     queued_for = np.zeros(len(indptr), np.int64)
     best = np.empty(len(indptr))
     for row in range(len(found)):
-        queue, keys, source = found[row], distances[row], first + row
+        queue, keys = found[row], distances[row]
+        source = first + row
         cell, reached = source, 0.0
         queued_for[source], best[source] = source + 1, 0.0
         for settled in range(k):

@@ -22,13 +22,19 @@ from scibflow.core.kernels.threads import blocks, thread_map
 from scibflow.metrics.kernels.graph import components, edge_arrays, subgraph
 
 SIGNIFICANCE = 0.05
-FEWEST_POWERS, MOST_POWERS = 3, 25
+FEWEST_POWERS = 3
+MOST_POWERS = 25
+# A label with fewer of its cells than this in large components is rejected whole.
 TESTED_SHARE = 0.75
 SOURCES_PER_BLOCK = 8 * LANES
 
 
 def rejection_rate(graph: sparse.csr_array, batches: Ints, queries: Bools | None = None) -> float:
-    """Return the share of the cells, or of `queries`, whose neighbourhood fails the test."""
+    """Return the share of the cells, or of `queries`, whose neighbourhood fails kBET's test.
+
+    That is a chi-square test of the batches of a cell and its k - 1 diffusion neighbours, against
+    the batches' shares of all these cells. k is a quarter of the mean batch size, from 10 to 70.
+    """
     batches = renumber(batches)
     shares = np.bincount(batches) / len(batches)
     k = int(np.clip(len(batches) // (4 * len(shares)), 10, 70))
@@ -52,7 +58,11 @@ def rejection_rate(graph: sparse.csr_array, batches: Ints, queries: Bools | None
 
 
 def diffusion_neighbors(graph: sparse.csr_array, k: int, sources: Ints) -> Ints | None:
-    """Return each source's `k` top others in T + T^2 + ..., or None if one has too few."""
+    """Return the `k` other cells that random walks from each source most often reach.
+
+    With T the row-normalised graph, they are the largest entries of T + T^2 + T^3. More powers are
+    added until every source has `k`; the result is None if `MOST_POWERS` are not enough.
+    """
     indptr, indices, weights = edge_arrays(graph)
     steps = weights / np.repeat(graph.sum(axis=1, dtype=np.float32), np.diff(graph.indptr))
     found = np.empty((len(sources), k), np.int64)
@@ -70,11 +80,17 @@ def diffusion_neighbors(graph: sparse.csr_array, k: int, sources: Ints) -> Ints 
 def _diffuse(
     indptr: Ints, indices: Ints, steps: Floats, powers: int, sources: Ints, found: Ints
 ) -> bool:
-    """Walk from sixteen sources at once, one to a lane."""
-    size, k, nothing = (len(indptr) - 1) * LANES, found.shape[1], spread(0)
+    """Fill `found` with each source's diffusion neighbours, and return whether all have enough.
+
+    The walks start from sixteen sources at once, one to a lane.
+    """
+    size = (len(indptr) - 1) * LANES
+    k = found.shape[1]
+    nothing = spread(0)
     here, after = np.zeros(size, np.float32), np.zeros(size, np.float32)
-    summed, largest = np.empty(size, np.float32), np.empty((LANES, k), np.float32)
-    bars = np.empty(LANES, np.float32)
+    summed = np.empty(size, np.float32)
+    largest = np.empty((LANES, k), np.float32)
+    bars = np.empty(LANES, np.float32)  # what a cell must exceed to enter a lane's top k
     for first in range(0, len(sources), LANES):
         starts = sources[first : first + LANES]
         here[:] = summed[:] = largest[:] = bars[:] = 0
@@ -92,6 +108,7 @@ def _diffuse(
             for at in range(0, size, LANES):
                 store(summed, at, add(load(summed, at), load(here, at)))
 
+        # Keep each lane's k largest sums, in order, leaving out the source itself.
         for lane, source in enumerate(starts):
             summed[source * LANES + lane] = 0
         for cell in range(len(indptr) - 1):
@@ -99,7 +116,9 @@ def _diffuse(
             while higher:
                 lane = lowest_bit(higher)
                 higher &= higher - 1
-                value, row, place = summed[cell * LANES + lane], first + lane, k - 1
+                value = summed[cell * LANES + lane]
+                row = first + lane
+                place = k - 1
                 while place > 0 and largest[lane, place - 1] < value:
                     largest[lane, place] = largest[lane, place - 1]
                     found[row, place] = found[row, place - 1]

@@ -8,13 +8,17 @@ from scibflow.core.kernels.exact_neighbors import Neighbors, exact_nearest
 from scibflow.core.kernels.threads import blocks, thread_map
 from scibflow.metrics.kernels.graph import nearest_by_path, shortest_first
 
-CELLS_PER_BLOCK, NEIGHBORS_AT_ONCE = 512, 20_000_000
+CELLS_PER_BLOCK = 512
+NEIGHBORS_AT_ONCE = 20_000_000
 ENTROPY_TOLERANCE = 1e-5
 MOST_STEPS = 50
 
 
 def lisi(found: Neighbors, perplexity: float, *groupings: Ints) -> Floats:
-    """Return groupings x cells; a cell with an infinitely far neighbour gets 1."""
+    """Return each cell's LISI among the given neighbours, with a row for each grouping.
+
+    A cell with an infinitely far neighbour gets 1.
+    """
     weights = _weights(found.distances.astype(float), np.log(perplexity))
     return np.array(
         [
@@ -25,7 +29,10 @@ def lisi(found: Neighbors, perplexity: float, *groupings: Ints) -> Floats:
 
 
 def lisi_of_nearest(points: Floats, groups: Ints, perplexity: int, queries: Ints) -> Floats:
-    """Use as many exact neighbours as the perplexity, as R's scIntegrationMetrics does."""
+    """Return the queries' LISI among their exact nearest points.
+
+    There are as many neighbours as the perplexity, as in R's scIntegrationMetrics.
+    """
     k = min(perplexity, len(points) - 1)
     parts = []
     for rows in blocks(len(queries), NEIGHBORS_AT_ONCE // k + 1):
@@ -39,7 +46,10 @@ def lisi_of_nearest(points: Floats, groups: Ints, perplexity: int, queries: Ints
 
 
 def lisi_by_path(graph: sparse.csr_array, perplexity: int, *groupings: Ints) -> Floats:
-    """Use three times the perplexity's neighbours, by shortest path, as scib does."""
+    """Return each cell's LISI among its nearest by shortest path, with a row for each grouping.
+
+    There are three times as many neighbours as the perplexity, as in scib.
+    """
     edges = shortest_first(graph)
     parts = thread_map(
         lambda cells: lisi(nearest_by_path(edges, 3 * perplexity, cells), perplexity, *groupings),
@@ -51,8 +61,12 @@ def lisi_by_path(graph: sparse.csr_array, perplexity: int, *groupings: Ints) -> 
 
 @kernel
 def _inverse_simpson(groups: Ints, weights: Floats, n_groups: int) -> Floats:
-    """Take the group and the weight of each cell's neighbours; no weight gives 1."""
-    result, shares = np.ones(len(groups)), np.zeros(n_groups)
+    """Return 1 / the sum of the groups' squared shares of each cell's neighbours.
+
+    `groups` and `weights` are cells x neighbours. A cell with no weight gets 1.
+    """
+    result = np.ones(len(groups))
+    shares = np.zeros(n_groups)
     for cell in range(len(groups)):
         for place, group in enumerate(groups[cell]):
             shares[group] += weights[cell, place]
@@ -67,12 +81,17 @@ def _inverse_simpson(groups: Ints, weights: Floats, n_groups: int) -> Floats:
 
 @kernel
 def _weights(distances: Floats, target_entropy: float) -> Floats:
+    """Weigh each cell's neighbours by exp(-beta * distance), so that the weights sum to 1.
+
+    Each cell's beta is chosen to give them the target entropy, which is log(perplexity).
+    """
     weights = np.zeros(distances.shape)
     for cell in range(len(distances)):
         gaps, row = distances[cell], weights[cell]
         if gaps[-1] == np.inf:
             continue
-        beta, low, high = 1.0, 0.0, np.inf
+        beta = 1.0
+        low, high = 0.0, np.inf
         for _ in range(MOST_STEPS + 1):
             total = weighted = squared = 0.0
             for place in range(len(row)):

@@ -12,13 +12,17 @@ FEWEST_CELLS_PER_GROUP = 10
 
 
 def leading_components(values: Floats) -> Floats:
-    """Return centred columns that span the top PCs; the share explained ignores a rotation."""
+    """Return centred columns that span the top 50 PCs.
+
+    Fewer columns need no PCA, as a rotation does not change the share of variance explained.
+    """
     if values.shape[1] > MOST_COMPONENTS:
         values = pca(Matrix.of(values), MOST_COMPONENTS).scores
     return values - values.mean(axis=0, dtype=np.float64)
 
 
 def explained_by_groups(centred: Floats, groups: Ints) -> float:
+    """Return the share of the variance that lies between the groups' means (R squared)."""
     parts = [centred[cells] for cells in members(groups) if len(cells)]
     return _share(sum(len(part) * np.sum(part.mean(axis=0) ** 2) for part in parts), centred)
 
@@ -34,14 +38,14 @@ def explained_within(values: Floats, groups: Ints, strata: Ints) -> Floats:
         cells = cells[groups[cells] >= 0]
         n_groups = (np.bincount(groups[cells]) > 0).sum()
         if n_groups > 1 and len(cells) >= FEWEST_CELLS_PER_GROUP * n_groups:
-            left = 1 - explained_by_groups(
-                values[cells] - values[cells].mean(axis=0), groups[cells]
-            )
-            result[stratum] = 1 - left * (len(cells) - 1) / (len(cells) - n_groups)
+            centred = values[cells] - values[cells].mean(axis=0)
+            unexplained = 1 - explained_by_groups(centred, groups[cells])
+            result[stratum] = 1 - unexplained * (len(cells) - 1) / (len(cells) - n_groups)
     return result
 
 
 def explained_by_scores(centred: Floats, scores: Floats) -> float:
+    """Return the share of the variance that a linear regression on the scores explains."""
     design = scores - scores.mean(axis=0, dtype=np.float64)
     return _share(np.sum((design @ np.linalg.lstsq(design, centred)[0]) ** 2), centred)
 

@@ -14,32 +14,49 @@ QUERIES_PER_BLOCK = 128
 
 
 class Silhouettes(NamedTuple):
-    """Per cell: 0 if it is alone in its group or has no other group, NaN if not asked for."""
+    """Each cell's silhouette width, (b - a) / max(a, b).
+
+    a is its mean distance to the rest of its group, and b that to the nearest other group. The
+    width is 0 if the cell is alone or there is no other group, and NaN if it was not asked for.
+
+    Attributes
+    ----------
+    by_label
+        With the labels as groups.
+    by_batch
+        With the batches as groups, among the cells of its own label.
+    """
 
     by_label: Floats
     by_batch: Floats
 
 
 def silhouettes(points: Floats, labels: Ints, batches: Ints, queries: Ints) -> Silhouettes:
+    """Return the Euclidean silhouettes of the cells in `queries`, each against all points."""
     # Each pair of a label and a batch is one run of whole panels, and a label's runs are adjacent.
     run_of = renumber(labels * (batches.max() + 1) + batches)
-    runs, sizes = members(run_of), np.bincount(run_of)
+    runs = members(run_of)
+    sizes = np.bincount(run_of)
     label_of_run = labels[[run[0] for run in runs]]
     label_starts = np.flatnonzero(np.diff(label_of_run, prepend=-1))
     label_sizes = np.add.reduceat(sizes, label_starts)
     points = (points - points.mean(axis=0, dtype=np.float64)).astype(np.float32)
     panels = np.concatenate([as_panels(points[run], 0) for run in runs])
+    # A run's last panel is padded; this is 0 on the padding.
     present = np.concatenate([as_panels(np.ones((size, 1)), 0) for size in sizes])
     ends = np.cumsum(-(-sizes // LANES))
     result = Silhouettes(*np.full((2, len(points)), np.nan))
 
     def score(rows: slice) -> None:
         cells = queries[rows]
-        sums, own = _distance_sums(panels, present, ends, points[cells]), run_of[cells]
+        own = run_of[cells]
+        sums = _distance_sums(panels, present, ends, points[cells])
         own_label = np.searchsorted(label_starts, own, side="right") - 1
         by_label = np.add.reduceat(sums, label_starts, axis=1)
         result.by_label[cells] = _silhouette(by_label, label_sizes, own_label)
-        sums[label_of_run != label_of_run[own, None]] = np.inf
+        sums[label_of_run != label_of_run[own, None]] = (
+            np.inf
+        )  # other labels' runs are never nearest
         result.by_batch[cells] = _silhouette(sums, sizes, own)
 
     thread_map(score, blocks(len(queries), QUERIES_PER_BLOCK), "Silhouettes")
@@ -47,23 +64,23 @@ def silhouettes(points: Floats, labels: Ints, batches: Ints, queries: Ints) -> S
 
 
 def cosine_silhouettes(points: Floats, batches: Ints) -> Floats:
-    """Compare each cell's own batch with all the others together, by cosine distance.
+    """Return each cell's silhouette of its batch against all others together, by cosine distance.
 
     A sum of cosines is a product with the summed directions, so no pair is visited.
     """
     units = points / np.linalg.norm(points.astype(float), axis=1, keepdims=True).clip(1e-30)
     batches = renumber(batches)
-    totals, sizes = (
-        np.array([units[cells].sum(axis=0) for cells in members(batches)]),
-        np.bincount(batches),
-    )
-    own, others = np.vecdot(units, totals[batches]), sizes[batches] - 1
+    totals = np.array([units[cells].sum(axis=0) for cells in members(batches)])
+    sizes = np.bincount(batches)
+    own = np.vecdot(units, totals[batches])
+    others = sizes[batches] - 1
     within = 1 - (own - np.vecdot(units, units)) / others.clip(1)
     between = 1 - (units @ totals.sum(axis=0) - own) / (len(units) - sizes[batches])
     return _ratio(within.round(10), between.round(10), others > 0)
 
 
 def _silhouette(sums: Floats, sizes: Ints, own: Ints) -> Floats:
+    """Turn summed distances (cells x groups) into silhouettes; `own` is each cell's group."""
     rows = np.arange(len(own))
     within = sums[rows, own] / (sizes[own] - 1).clip(1)
     means = sums / sizes
@@ -72,6 +89,7 @@ def _silhouette(sums: Floats, sizes: Ints, own: Ints) -> Floats:
 
 
 def _ratio(within: Floats, between: Floats, has_company: np.ndarray) -> Floats:
+    """Return (between - within) / the larger of the two, or 0 where that is not defined."""
     larger = np.maximum(within, between)
     defined = has_company & (larger > 0) & np.isfinite(larger)
     return np.divide(between - within, larger, out=np.zeros(len(within)), where=defined)
@@ -79,8 +97,10 @@ def _ratio(within: Floats, between: Floats, has_company: np.ndarray) -> Floats:
 
 @kernel
 def _distance_sums(panels: Floats, present: Floats, ends: Ints, queries: Floats) -> Floats:
-    """Sum the distances from each query to the points of each run."""
-    sums, lanes, start = np.zeros((len(queries), len(ends))), np.empty((4, LANES), np.float32), 0
+    """Sum the distances from each query to the points of each run, four queries at a time."""
+    sums = np.zeros((len(queries), len(ends)))
+    lanes = np.empty((4, LANES), np.float32)
+    start = 0
     for run, end in enumerate(ends):
         while start < end:
             stop = min(start + PANELS_PER_PASS, end)
@@ -89,14 +109,10 @@ def _distance_sums(panels: Floats, present: Floats, ends: Ints, queries: Floats)
                 for panel in range(start, stop):
                     p, q, r, s = squared_distances(panels, panel, queries, first)
                     mask = load(present, panel * LANES)
-                    a, b = (
-                        add_product(a, square_root(p), mask),
-                        add_product(b, square_root(q), mask),
-                    )
-                    c, d = (
-                        add_product(c, square_root(r), mask),
-                        add_product(d, square_root(s), mask),
-                    )
+                    a = add_product(a, square_root(p), mask)
+                    b = add_product(b, square_root(q), mask)
+                    c = add_product(c, square_root(r), mask)
+                    d = add_product(d, square_root(s), mask)
                 for offset, total in enumerate((a, b, c, d)):
                     store(lanes, offset * LANES, total)
                 for offset in range(min(4, len(queries) - first)):
