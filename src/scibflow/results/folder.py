@@ -97,7 +97,7 @@ class Results:
         return whole[whole["dataset"] == dataset] if len(whole.columns) else whole
 
     def score_matrix(self, dataset: str) -> ScoreMatrix:
-        return self.uncertainty(dataset).board
+        return self.uncertainty(dataset).matrix
 
     def uncertainty(self, dataset: str) -> Uncertainty:
         """Return the intervals of one dataset's overall scores, and which variant beats which."""

@@ -71,17 +71,17 @@ def _rankings(results: Results) -> dict[str, Any]:
     colours = {method: look["color"] for method, look in method_styles(results).items()}
 
     def table(view: Results, dataset: str) -> dict[str, Any]:
-        ranking, board = view.ranking(dataset), view.score_matrix(dataset)
-        shown = board.metrics.isin(view.scheme.panel.metrics) & np.isfinite(board.values).any(
+        ranking, matrix = view.ranking(dataset), view.score_matrix(dataset)
+        shown = matrix.metrics.isin(view.scheme.panel.metrics) & np.isfinite(matrix.values).any(
             axis=0
         )
         rows = ranking.drop(columns=["dataset", "panel", "overall", "rank", "seeds"]).assign(
             colour=ranking["method"].map(colours),
-            raw=[_numbers(row) for row in board.values[ranking.index][:, shown].round(4)],
-            scaled=[_numbers(row) for row in board.scaled[ranking.index][:, shown].round(2)],
+            raw=[_numbers(row) for row in matrix.values[ranking.index][:, shown].round(4)],
+            scaled=[_numbers(row) for row in matrix.scaled[ranking.index][:, shown].round(2)],
         )
         return {
-            "metrics": [METRICS[name].title for name in board.metrics[shown]],
+            "metrics": [METRICS[name].title for name in matrix.metrics[shown]],
             "columns": list(rows),
             "rows": rows.astype(object).where(rows.notna(), None).to_numpy().tolist(),
         }

@@ -29,10 +29,10 @@ UMAPS_ACROSS = 5
 @of_results
 def metric_heatmap(results: Results, dataset: str) -> Figure:
     """Draw every metric, z-scored over the variants."""
-    board, ranking = results.score_matrix(dataset), results.ranking(dataset)
-    shown = ranking[board.finished[ranking.index] & board.rivals[ranking.index]]
-    titles = [METRICS[name].title for name in board.metrics]
-    raw = pd.DataFrame(board.values[shown.index], variant_names(shown), titles).dropna(
+    matrix, ranking = results.score_matrix(dataset), results.ranking(dataset)
+    shown = ranking[matrix.finished[ranking.index] & matrix.rivals[ranking.index]]
+    titles = [METRICS[name].title for name in matrix.metrics]
+    raw = pd.DataFrame(matrix.values[shown.index], variant_names(shown), titles).dropna(
         axis=1, how="all"
     )
     figure = heatmap((raw - raw.mean()) / raw.std().clip(1e-9), "z-score", diverging=True)

@@ -19,7 +19,7 @@ GROUPS = {"batch": ("Batch", "Blues"), "bio": ("Bio", "RdPu")}
 @of_results
 def summary(results: Results, dataset: str) -> Figure:
     """Draw one dataset's ranking."""
-    ranking, board = results.ranking(dataset), results.score_matrix(dataset)
+    ranking, matrix = results.ranking(dataset), results.score_matrix(dataset)
     rows, table = ranking.index, Table(len(ranking))
     table.text("", [_rank(*row) for row in ranking[["rank", "status"]].to_numpy()], FAINT)
     _describe_variants(table, ranking)
@@ -30,17 +30,17 @@ def summary(results: Results, dataset: str) -> Figure:
     left_out, unranked, any_failed = [], [], False
     for group, (header, palette) in GROUPS.items():
         table.bars(header, ranking[group], palette, [""] * len(ranking))
-        shown = [*board.scheme.panel.metrics, "condition_kept"]
-        for name in board.metrics[board.metrics.isin(shown)]:
-            column, title = board.metrics.get_loc(name), METRICS[name].title
-            values, scaled = board.values[rows, column], board.scaled[rows, column]
-            failed = (board.failed[rows, column] > 0) & board.finished[rows]
+        shown = [*matrix.scheme.panel.metrics, "condition_kept"]
+        for name in matrix.metrics[matrix.metrics.isin(shown)]:
+            column, title = matrix.metrics.get_loc(name), METRICS[name].title
+            values, scaled = matrix.values[rows, column], matrix.scaled[rows, column]
+            failed = (matrix.failed[rows, column] > 0) & matrix.finished[rows]
             if METRICS[name].group != group:
                 continue
             if np.isnan(values).all() and not failed.any():
-                left_out += [title] * (name in board.scheme.panel.metrics)
+                left_out += [title] * (name in matrix.scheme.panel.metrics)
                 continue
-            if np.isnan(scaled).all() or name not in board.scheme.panel.metrics:
+            if np.isnan(scaled).all() or name not in matrix.scheme.panel.metrics:
                 unranked.append(title)
                 scaled = scaled * np.nan
             any_failed |= failed.any()
@@ -57,7 +57,7 @@ def summary(results: Results, dataset: str) -> Figure:
         [
             scheme_note(results),
             f"Circles give raw scores, {seeds}; their shade is rescaled. " + label_note(ranking),
-            "" if board.rivals.all() else "The rows without a rank are controls.",
+            "" if matrix.rivals.all() else "The rows without a rank are controls.",
             f"Shown but not ranked: {', '.join(unranked)}." if unranked else "",
             f"No value on this dataset: {', '.join(left_out)}." if left_out else "",
             "Some scores are estimates, as the data is large."

@@ -56,9 +56,11 @@ def batch_vs_bio(results: Results, dataset: str) -> Figure:
 @of_results
 def cilisi_vs_silhouette(results: Results, dataset: str) -> Figure:
     """Draw the STACAS study's two raw scores."""
-    board = results.score_matrix(dataset)
-    raw = pd.DataFrame(board.values, columns=board.metrics).reindex(columns=["cilisi", "asw_label"])
-    shown = board.variants[raw.notna().all(axis=1) & board.rivals]
+    matrix = results.score_matrix(dataset)
+    raw = pd.DataFrame(matrix.values, columns=matrix.metrics).reindex(
+        columns=["cilisi", "asw_label"]
+    )
+    shown = matrix.variants[raw.notna().all(axis=1) & matrix.rivals]
     raw = raw.loc[shown.index]
     axes = Figure((4.6, 4.6)).add_subplot(
         xlabel="CiLISI: batch mixing within types", ylabel="Label silhouette, from 0 to 1"

@@ -13,9 +13,9 @@ WEIGHTS = np.arange(21) / 20
 COLUMNS = ["change", "setting", *VARIANT, "title", "holds"]
 
 
-def robustness(board: ScoreMatrix, panels: Iterable[Panel]) -> pd.DataFrame:
+def robustness(matrix: ScoreMatrix, panels: Iterable[Panel]) -> pd.DataFrame:
     """Name the first of the methods without labels after each change, and whether it `holds`."""
-    if (winner := _winner(board)) is None:
+    if (winner := _winner(matrix)) is None:
         return pd.DataFrame(columns=COLUMNS)
     rows = [
         {
@@ -24,40 +24,42 @@ def robustness(board: ScoreMatrix, panels: Iterable[Panel]) -> pd.DataFrame:
             **first,
             "holds": first["method"] == winner["method"],
         }
-        for change, setting, changed in _changes(board, panels, winner["method"])
+        for change, setting, changed in _changes(matrix, panels, winner["method"])
         if (first := _winner(changed)) is not None
     ]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _changes(
-    board: ScoreMatrix, panels: Iterable[Panel], winner: str
+    matrix: ScoreMatrix, panels: Iterable[Panel], winner: str
 ) -> Iterator[tuple[str, str, ScoreMatrix]]:
-    scheme = board.scheme
+    scheme = matrix.scheme
     for weight in WEIGHTS:
-        yield "batch weight", f"{weight:g}", board.but(batch_weight=weight)
+        yield "batch weight", f"{weight:g}", matrix.but(batch_weight=weight)
     for panel in panels:
         if panel.name != scheme.panel.name:
-            yield "panel", panel.name, board.but(panel=panel)
-    for rescale in available_rescalings(has_controls=not board.rivals.all()):
+            yield "panel", panel.name, matrix.but(panel=panel)
+    for rescale in available_rescalings(has_controls=not matrix.rivals.all()):
         if rescale != scheme.rescale:
-            yield "rescaling", rescale, board.but(rescale=rescale)
-    for metric in board.metrics[
-        np.isfinite(board.line.slope) & board.metrics.isin(scheme.panel.metrics)
+            yield "rescaling", rescale, matrix.but(rescale=rescale)
+    for metric in matrix.metrics[
+        np.isfinite(matrix.rescaling.slope) & matrix.metrics.isin(scheme.panel.metrics)
     ]:
         rest = tuple(name for name in scheme.panel.metrics if name != metric)
-        yield "without metric", metric, board.but(panel=scheme.panel._replace(metrics=rest))
+        yield "without metric", metric, matrix.but(panel=scheme.panel._replace(metrics=rest))
     for method, title in (
-        board.variants[board.rivals][["method", "title"]].drop_duplicates().to_numpy()
+        matrix.variants[matrix.rivals][["method", "title"]].drop_duplicates().to_numpy()
     ):
         if method != winner:
             yield (
                 "without rival",
                 title,
-                board.only((board.variants["method"] != method).to_numpy()),
+                matrix.only((matrix.variants["method"] != method).to_numpy()),
             )
 
 
-def _winner(board: ScoreMatrix) -> pd.Series | None:
-    overall = board.totals["overall"][board.rivals & (board.variants["labels"] == "none")].dropna()
-    return board.variants.loc[overall.round(12).idxmax()] if len(overall) else None
+def _winner(matrix: ScoreMatrix) -> pd.Series | None:
+    overall = matrix.totals["overall"][
+        matrix.rivals & (matrix.variants["labels"] == "none")
+    ].dropna()
+    return matrix.variants.loc[overall.round(12).idxmax()] if len(overall) else None

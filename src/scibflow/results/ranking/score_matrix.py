@@ -100,7 +100,7 @@ class ScoreMatrix:
         return np.asarray(np.isfinite(self.values).any(axis=1))
 
     @cached_property
-    def line(self) -> LinearRescaling:
+    def rescaling(self) -> LinearRescaling:
         scheme, anchors = self.scheme, self.rivals
         if scheme.rescale == "controls":
             anchors = (self.variants["role"] != "method").to_numpy()
@@ -123,11 +123,11 @@ class ScoreMatrix:
     @cached_property
     def scaled(self) -> Array:
         """NaN where a value takes no part. Controls, which set no range, are kept within it."""
-        scaled = self.line.offset + self.line.slope * self.values
+        scaled = self.rescaling.offset + self.rescaling.slope * self.values
         if self.scheme.rescale == "rivals":
             scaled = scaled.clip(0, 1)
         if self.scheme.rules == "fair":
-            counted = np.isfinite(self.line.slope) & self.finished[:, None] & ~self.missing
+            counted = np.isfinite(self.rescaling.slope) & self.finished[:, None] & ~self.missing
             worst = np.fmin.reduce(scaled, initial=0)
             lost = np.where(np.isnan(scaled), 1, np.nan_to_num(self.failed))
             scaled = np.where(counted, np.nan_to_num(scaled) * (1 - lost) + worst * lost, np.nan)

@@ -26,14 +26,14 @@ def with_totals(sweeps: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
 
 
 def _totals(scores: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
-    board = ScoreMatrix.of(scores[scores["metric"].isin(METRICS)], scheme, [*POINT, *VARIANT])
-    runs = board.variants[[*POINT, *VARIANT]].merge(
-        pd.DataFrame({"seed": board.seeds}), how="cross"
+    matrix = ScoreMatrix.of(scores[scores["metric"].isin(METRICS)], scheme, [*POINT, *VARIANT])
+    runs = matrix.variants[[*POINT, *VARIANT]].merge(
+        pd.DataFrame({"seed": matrix.seeds}), how="cross"
     )
     tables = []
     for name, weight in ("batch", 1), ("bio", 0), ("overall", scheme.batch_weight):
-        deviations = seed_deviations(board, sensitivity(board, weight))
-        values = board.totals[name].to_numpy()[:, None] + deviations
+        deviations = seed_deviations(matrix, sensitivity(matrix, weight))
+        values = matrix.totals[name].to_numpy()[:, None] + deviations
         tables.append(runs.assign(metric=name, value=values.ravel()))
     return pd.concat(tables, ignore_index=True).dropna(subset="value")
 

@@ -21,13 +21,13 @@ def scale(scores: pd.DataFrame, **options: Any) -> pd.DataFrame:
     takes no part in the ranking.
     """
     tables = [
-        board.variants[VARIANT]
-        .merge(pd.DataFrame({"metric": board.metrics}), how="cross")
+        matrix.variants[VARIANT]
+        .merge(pd.DataFrame({"metric": matrix.metrics}), how="cross")
         .assign(
             dataset=dataset,
-            **{k: getattr(board, k).ravel() for k in ("values", "failed", "scaled")},
+            **{k: getattr(matrix, k).ravel() for k in ("values", "failed", "scaled")},
         )
-        for dataset, board in _boards(scores, options)
+        for dataset, matrix in _score_matrices(scores, options)
     ]
     return pd.concat(tables, ignore_index=True).rename(columns={"values": "value"})
 
@@ -41,44 +41,44 @@ def rank(
     seeds and, given a table like `scores_by_label.tsv`, from the cell types.
     """
     tables = []
-    for dataset, board in _boards(scores, options):
+    for dataset, matrix in _score_matrices(scores, options):
         own = None if by_label is None else by_label[by_label["dataset"] == dataset]
-        table = ranking_of(Uncertainty(board, own))
+        table = ranking_of(Uncertainty(matrix, own))
         table.insert(0, "dataset", dataset)
         tables.append(table)
     return pd.concat(tables, ignore_index=True)
 
 
 def ranking_of(uncertainty: Uncertainty) -> pd.DataFrame:
-    """Return the table in order of rank; its index is still the board's."""
-    board = uncertainty.board
+    """Return the table in order of rank; its index is still the matrix's."""
+    matrix = uncertainty.matrix
     unrun, lacking = (
-        np.isnan(board.failed).all(axis=1),
-        board.totals["overall"].isna() & board.finished,
+        np.isnan(matrix.failed).all(axis=1),
+        matrix.totals["overall"].isna() & matrix.finished,
     )
-    in_panel = board.metrics.isin(board.scheme.panel.metrics)
-    failures = [", ".join(board.metrics[in_panel & (row > 0)]) for row in board.failed]
-    absent = np.where(board.totals["batch"].isna(), "batch", "bio")
+    in_panel = matrix.metrics.isin(matrix.scheme.panel.metrics)
+    failures = [", ".join(matrix.metrics[in_panel & (row > 0)]) for row in matrix.failed]
+    absent = np.where(matrix.totals["batch"].isna(), "batch", "bio")
     why = [
-        f"no {group} metric tells the runs apart" if board.has_labels else NO_LABELS
+        f"no {group} metric tells the runs apart" if matrix.has_labels else NO_LABELS
         for group in absent
     ]
     table = pd.concat(
         [
-            board.variants[VARIANT].assign(panel=board.scheme.panel.name),
-            board.totals.assign(rank=board.ranks),
+            matrix.variants[VARIANT].assign(panel=matrix.scheme.panel.name),
+            matrix.totals.assign(rank=matrix.ranks),
             uncertainty.columns(),
         ],
         axis=1,
     ).assign(
-        status=np.select([unrun, ~board.finished, lacking], [NOT_RUN, FAILED, NOT_APPLICABLE], OK),
+        status=np.select([unrun, ~matrix.finished, lacking], [NOT_RUN, FAILED, NOT_APPLICABLE], OK),
         note=np.where(
-            lacking, why, np.where(board.finished, [f and f"failed: {f}" for f in failures], "")
+            lacking, why, np.where(matrix.finished, [f and f"failed: {f}" for f in failures], "")
         ),
-        **board.variants[list(DESCRIPTIVE)],
+        **matrix.variants[list(DESCRIPTIVE)],
     )
     return table.iloc[
-        np.lexsort((-table["batch"], -table["overall"], table["rank"], ~board.rivals))
+        np.lexsort((-table["batch"], -table["overall"], table["rank"], ~matrix.rivals))
     ]
 
 
@@ -106,7 +106,9 @@ def rank_across(ranking: pd.DataFrame) -> pd.DataFrame:
     return table[[*columns, "status", *DESCRIPTIVE]].reset_index(drop=True)
 
 
-def _boards(scores: pd.DataFrame, options: dict[str, Any]) -> Iterator[tuple[str, ScoreMatrix]]:
+def _score_matrices(
+    scores: pd.DataFrame, options: dict[str, Any]
+) -> Iterator[tuple[str, ScoreMatrix]]:
     scheme = Scheme().but(**options)
     for dataset, own in scores.groupby("dataset", sort=False):
         yield dataset, ScoreMatrix.of(own, scheme)

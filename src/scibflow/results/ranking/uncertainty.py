@@ -17,16 +17,16 @@ LEVEL = 0.95
 
 
 class Uncertainty:
-    def __init__(self, board: ScoreMatrix, by_label: pd.DataFrame | None) -> None:
-        self.board, self.overall = board, board.totals["overall"].to_numpy()
-        self.ranked = board.rivals & np.isfinite(self.overall)
-        weights = sensitivity(board)
-        by_seed = seed_deviations(board, weights)
+    def __init__(self, matrix: ScoreMatrix, by_label: pd.DataFrame | None) -> None:
+        self.matrix, self.overall = matrix, matrix.totals["overall"].to_numpy()
+        self.ranked = matrix.rivals & np.isfinite(self.overall)
+        weights = sensitivity(matrix)
+        by_seed = seed_deviations(matrix, weights)
         self.n_seeds = np.isfinite(by_seed).sum(axis=1)
         self.seed_variance = np.nansum(by_seed**2, axis=1) / (
             self.n_seeds * (self.n_seeds - 1)
         ).clip(1)
-        by_type = (weights[:, :, None] * _changes(board, by_label)).sum(axis=1)
+        by_type = (weights[:, :, None] * _changes(matrix, by_label)).sum(axis=1)
         self.n_types = by_type.shape[1]
         self.by_type = by_type - by_type.sum(axis=1, keepdims=True) / max(self.n_types, 1)
         self.known = self.n_types > 1 or (self.n_seeds > 1).any()
@@ -44,7 +44,7 @@ class Uncertainty:
 
         A method is compared with each of the others, so the level allows for that many tries.
         """
-        others = max(self.board.variants["method"][self.ranked].nunique() - 1, 2)
+        others = max(self.matrix.variants["method"][self.ranked].nunique() - 1, 2)
         products = self.by_type @ self.by_type.T
         squares = (np.add.outer(products.diagonal(), products.diagonal()) - 2 * products).clip(0)
         own, freedom = self.seed_variance, self.n_seeds - 1
@@ -54,7 +54,7 @@ class Uncertainty:
         return (gaps > margins + 1e-12) & np.outer(self.ranked, self.ranked)
 
     def columns(self) -> pd.DataFrame:
-        bounds = (0, 1) if self.board.scheme.rescale == "rivals" else (-np.inf, np.inf)
+        bounds = (0, 1) if self.matrix.scheme.rescale == "rivals" else (-np.inf, np.inf)
         table = pd.DataFrame(
             {
                 "overall_low": (self.overall - self.half_widths).clip(*bounds),
@@ -75,36 +75,36 @@ class Uncertainty:
         return stdtrit(degrees, quantile) * np.sqrt(variance)
 
 
-def sensitivity(board: ScoreMatrix, batch_weight: float | None = None) -> Array:
+def sensitivity(matrix: ScoreMatrix, batch_weight: float | None = None) -> Array:
     """Return how much each raw score moves its variant's overall score."""
-    weight = board.scheme.batch_weight if batch_weight is None else batch_weight
-    shares = weight * np.nan_to_num(board.shares("batch"))
-    shares += (1 - weight) * np.nan_to_num(board.shares("bio"))
-    return np.nan_to_num(shares * board.line.slope)
+    weight = matrix.scheme.batch_weight if batch_weight is None else batch_weight
+    shares = weight * np.nan_to_num(matrix.shares("batch"))
+    shares += (1 - weight) * np.nan_to_num(matrix.shares("bio"))
+    return np.nan_to_num(shares * matrix.rescaling.slope)
 
 
-def seed_deviations(board: ScoreMatrix, weights: Array) -> Array:
+def seed_deviations(matrix: ScoreMatrix, weights: Array) -> Array:
     """Return each seed's distance from its variant's score; NaN for a seed that it lacks."""
-    changes = np.nan_to_num(board.by_seed - board.values[:, :, None])
+    changes = np.nan_to_num(matrix.by_seed - matrix.values[:, :, None])
     deviations = (weights[:, :, None] * changes).sum(axis=1)
-    return np.where(np.isfinite(board.by_seed).any(axis=1), deviations, np.nan)
+    return np.where(np.isfinite(matrix.by_seed).any(axis=1), deviations, np.nan)
 
 
-def _changes(board: ScoreMatrix, by_label: pd.DataFrame | None) -> Array:
+def _changes(matrix: ScoreMatrix, by_label: pd.DataFrame | None) -> Array:
     """Return variants x metrics x types: what leaving each type out does to the raw score."""
     if by_label is None or by_label.empty:
-        return np.zeros((*board.values.shape, 0))
+        return np.zeros((*matrix.values.shape, 0))
     means = (
         by_label.groupby([*VARIANT, "metric", "label"], as_index=False)["without"].mean().dropna()
     )
-    rows = pd.MultiIndex.from_frame(board.variants[VARIANT]).get_indexer(
+    rows = pd.MultiIndex.from_frame(matrix.variants[VARIANT]).get_indexer(
         pd.MultiIndex.from_frame(means[VARIANT])
     )
     columns, (types, names) = (
-        board.metrics.get_indexer(means["metric"]),
+        matrix.metrics.get_indexer(means["metric"]),
         pd.factorize(means["label"]),
     )
     here = (rows >= 0) & (columns >= 0)
-    without = np.full((*board.values.shape, len(names)), np.nan)
+    without = np.full((*matrix.values.shape, len(names)), np.nan)
     without[rows[here], columns[here], types[here]] = means["without"].to_numpy()[here]
     return np.nan_to_num(without - mean(without, axis=2)[:, :, None])
