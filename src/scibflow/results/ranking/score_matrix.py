@@ -1,4 +1,9 @@
-"""One dataset's scores as arrays, and the arithmetic of ranking them."""
+"""One dataset's scores as arrays, and the arithmetic of ranking them.
+
+Raw scores are averaged over seeds (`values`), rescaled metric by metric (`scaled`), averaged into
+batch, bio and overall scores (`totals`), and ranked (`ranks`). The published rules are those of
+scIB (Luecken et al. 2022); docs/ranking.md sets the fair rules beside them.
+"""
 
 from __future__ import annotations
 
@@ -22,17 +27,27 @@ from scibflow.metrics.catalog import (
 from scibflow.results.ranking.scheme import Scheme
 
 Array = NDArray[Any]
+# The columns that name a variant: one output of one method on one input. Variants are ranked.
 VARIANT = ["method", "output", "features", "scaling"]
 # Columns that describe a method, and what they are if the scores lack them.
 DESCRIPTIVE = {"title": None, "labels": "none", "role": "method"}
 
+# The fair rules stretch no metric more than they would one with this range.
 SMALLEST_RANGE = 0.1
 # Only expression outputs have these.
 SHOWN_NOT_RANKED = ["hvg_overlap"]
 
 
 class LinearRescaling(NamedTuple):
-    """Each metric's rescaling. The slope is NaN for one that takes no part."""
+    """Each metric's map from raw to rescaled scores: offset + slope x value.
+
+    Attributes
+    ----------
+    offset
+        Each metric's rescaled score at a raw value of 0.
+    slope
+        Each metric's factor, which is NaN for a metric that takes no part in the ranking.
+    """
 
     offset: Array
     slope: Array
@@ -40,7 +55,27 @@ class LinearRescaling(NamedTuple):
 
 @dataclass(frozen=True)
 class ScoreMatrix:
-    """`by_seed` is variants x metrics x seeds, and `failed` the share of started seeds that did."""
+    """One dataset's raw scores, with a row per variant and a column per metric, and their ranking.
+
+    Attributes
+    ----------
+    variants
+        What names and describes each row.
+    metrics
+        The name of each column.
+    seeds
+        The seed of each layer of `by_seed`.
+    by_seed
+        The raw scores (variants x metrics x seeds), with NaN where there is none.
+    failed
+        The share of the started seeds that failed (variants x metrics); NaN if none was started.
+    missing
+        Where a metric does not apply, or was not asked for (variants x metrics).
+    has_labels
+        Whether the dataset's cells have labels.
+    scheme
+        How the scores are ranked.
+    """
 
     variants: pd.DataFrame
     metrics: pd.Index
@@ -53,80 +88,105 @@ class ScoreMatrix:
 
     @classmethod
     def of(cls, scores: pd.DataFrame, scheme: Scheme, keys: Sequence[str] = VARIANT) -> ScoreMatrix:
-        """Leave graph outputs to a panel of their own, or they would cost the rest most metrics."""
+        """Arrange one dataset's rows of `scores.tsv`, with a row per combination of the `keys`."""
         if scheme.rules == "fair" and not scheme.panel.graphs:
+            # Graph outputs have a panel of their own, or they would cost the rest most metrics.
             scores = scores[scores["output"] != "graph"]
-        absent = {key: value for key, value in DESCRIPTIVE.items() if key not in scores}
-        status = np.where(scores["value"].isna(), NOT_APPLICABLE, OK)
-        defaults = {"seed": 0, "status": status, "reason": ""} | absent
-        scores = scores.assign(**{key: v for key, v in defaults.items() if key not in scores})
-        rows = scores.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
+        scores = _with_default_columns(scores)
         variants = scores.drop_duplicates(list(keys))[[*keys, *DESCRIPTIVE]].reset_index(drop=True)
         variants["title"] = variants["title"].fillna(variants["method"])
-        columns, metrics = pd.factorize(scores["metric"])
-        depths, seeds = pd.factorize(scores["seed"], use_na_sentinel=False)
 
+        rows = scores.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
+        columns, metrics = pd.factorize(scores["metric"])
+        layers, seeds = pd.factorize(scores["seed"], use_na_sentinel=False)
         by_seed = np.full((len(variants), len(metrics), len(seeds)), np.nan)
-        by_seed[rows, columns, depths] = scores["value"].where(scores["status"] == OK)
+        by_seed[rows, columns, layers] = scores["value"].where(scores["status"] == OK)
 
         def count(marked: Any) -> Array:
+            """Count the marked scores of each variant and metric."""
             total = np.zeros(by_seed.shape[:2])
             np.add.at(total, (rows, columns), np.asarray(marked, float))
             return total
 
         started = count(scores["status"] != NOT_RUN)
-        failed = count(scores["status"] == FAILED) / np.where(started > 0, started, np.nan)
-        missing = (count(scores["status"] == NOT_APPLICABLE) > 0) | (count(True) == 0)
-        has_labels = not (scores["reason"] == NO_LABELS).any()
-        return cls(variants, metrics, seeds, by_seed, failed, missing, has_labels, scheme)
+        never_listed = count(True) == 0
+        return cls(
+            variants=variants,
+            metrics=metrics,
+            seeds=seeds,
+            by_seed=by_seed,
+            failed=count(scores["status"] == FAILED) / np.where(started > 0, started, np.nan),
+            missing=(count(scores["status"] == NOT_APPLICABLE) > 0) | never_listed,
+            has_labels=not (scores["reason"] == NO_LABELS).any(),
+            scheme=scheme,
+        )
 
     def but(self, **changes: Any) -> ScoreMatrix:
+        """Return the same scores under a scheme with these changes."""
         return replace(self, scheme=self.scheme.but(**changes))
 
     def only(self, rows: Array) -> ScoreMatrix:
-        arrays = {name: getattr(self, name)[rows] for name in ("by_seed", "failed", "missing")}
-        return replace(self, variants=self.variants[rows].reset_index(drop=True), **arrays)
+        """Return the marked variants, to be ranked as if the others had not been run."""
+        return replace(
+            self,
+            variants=self.variants[rows].reset_index(drop=True),
+            by_seed=self.by_seed[rows],
+            failed=self.failed[rows],
+            missing=self.missing[rows],
+        )
 
     @cached_property
     def values(self) -> Array:
+        """The raw scores, averaged over seeds (variants x metrics)."""
         return mean(self.by_seed, axis=2)
 
     @cached_property
     def rivals(self) -> Array:
+        """The variants that compete for a rank: all but the controls."""
         return (self.variants["role"] != "control").to_numpy()
 
     @cached_property
     def finished(self) -> Array:
+        """The variants that have at least one score."""
         return np.asarray(np.isfinite(self.values).any(axis=1))
 
     @cached_property
     def rescaling(self) -> LinearRescaling:
-        scheme, anchors = self.scheme, self.rivals
-        if scheme.rescale == "controls":
+        """Each metric's rescaling, from its range over the variants that the scheme names."""
+        anchors = self.rivals
+        if self.scheme.rescale == "controls" and not self.rivals.all():  # a sweep has no controls
             anchors = (self.variants["role"] != "method").to_numpy()
-            anchors = anchors if not self.rivals.all() else self.rivals  # a sweep has no controls
         low = np.fmin.reduce(self.values[anchors], initial=np.nan)
         spread = np.fmax.reduce(self.values[anchors], initial=np.nan) - low
-        if scheme.rescale == "none":
-            offset, slope = 0 * low, 1 + 0 * low
-        elif scheme.rules == "published":
+
+        if self.scheme.rescale == "none":
+            # The identity, but NaN for a metric that has no values.
+            slope = 1 + 0 * low
+            offset = 0 * low
+        elif self.scheme.rules == "published":
+            # (value - min) / range. A metric that is equal for all is left out.
             slope = 1 / np.where(spread > 0, spread, np.nan)
             offset = -low * slope
         else:
+            # 0.5 + (value - midrange) / max(range, SMALLEST_RANGE). This is min-max too, but a
+            # negligible spread stays negligible.
             slope = 1 / spread.clip(SMALLEST_RANGE)
             offset = 0.5 - (low + spread / 2) * slope
-        if scheme.rules == "fair":
+
+        if self.scheme.rules == "fair":  # all rivals are ranked on the same metrics
             unshared = self.missing[self.rivals].any(axis=0) | self.metrics.isin(SHOWN_NOT_RANKED)
             slope = np.where(unshared, np.nan, slope)
         return LinearRescaling(offset, slope)
 
     @cached_property
     def scaled(self) -> Array:
-        """NaN where a value takes no part. Controls, which set no range, are kept within it."""
+        """The rescaled scores (variants x metrics), with NaN where a score takes no part."""
         scaled = self.rescaling.offset + self.rescaling.slope * self.values
         if self.scheme.rescale == "rivals":
-            scaled = scaled.clip(0, 1)
+            scaled = scaled.clip(0, 1)  # controls set no range, so they may lie outside it
         if self.scheme.rules == "fair":
+            # score x (1 - lost) + worst x lost, where `lost` is the share of seeds that failed and
+            # `worst` is 0, or the metric's lowest score if that is less. So failing never pays.
             counted = np.isfinite(self.rescaling.slope) & self.finished[:, None] & ~self.missing
             worst = np.fmin.reduce(scaled, initial=0)
             lost = np.where(np.isnan(scaled), 1, np.nan_to_num(self.failed))
@@ -134,38 +194,54 @@ class ScoreMatrix:
         return scaled
 
     def shares(self, group: str) -> Array:
-        """Return each scaled value's weight in its variant's batch or bio score."""
-        wanted = [
-            m in self.scheme.panel.metrics and METRICS[m].group == group for m in self.metrics
-        ]
+        """Return each rescaled score's weight in its variant's "batch" or "bio" score.
+
+        That is 1 / n for each of the n metrics that count, and 0 for the rest. A variant for which
+        none counts has NaN throughout.
+        """
+        panel = self.scheme.panel.metrics
+        wanted = [name in panel and METRICS[name].group == group for name in self.metrics]
         counted = np.isfinite(self.scaled) & np.array(wanted, bool)
         total = counted.sum(axis=1, keepdims=True)
         return counted / np.where(total > 0, total, np.nan)
 
     @cached_property
     def totals(self) -> pd.DataFrame:
-        scaled, weight = np.nan_to_num(self.scaled), self.scheme.batch_weight
-        batch, bio = ((self.shares(group) * scaled).sum(axis=1) for group in ("batch", "bio"))
+        """Each variant's `batch` and `bio` score, which are means of metrics, and its `overall`."""
+        scaled = np.nan_to_num(self.scaled)
+        batch = (self.shares("batch") * scaled).sum(axis=1)
+        bio = (self.shares("bio") * scaled).sum(axis=1)
         if not self.has_labels:  # what is left cannot tell kept types from merged ones
             bio = bio * np.nan
+        weight = self.scheme.batch_weight
         overall = weight * batch + (1 - weight) * bio
         return pd.DataFrame({"batch": batch, "bio": bio, "overall": overall})
 
     @cached_property
     def ranks(self) -> pd.Series:
-        """Failed runs come last. Controls, and runs with no overall score, have no rank."""
+        """Each variant's rank by overall score, with failed runs last.
+
+        Controls have none, and nor do finished runs that lack an overall score.
+        """
         overall = self.totals["overall"]
-        return ranks_of(overall[self.rivals & (overall.notna() | ~self.finished)]).reindex(
-            overall.index
-        )
+        ranked = self.rivals & (overall.notna() | ~self.finished)
+        return ranks_of(overall[ranked]).reindex(overall.index)
 
 
 def ranks_of(scores: Any) -> Any:
+    """Rank a series, or each column of a table: the highest is 1, and NaN comes last."""
     # Rounding lets equal scores tie, in whatever order their metrics were summed.
     return (-scores).round(12).rank(na_option="bottom")
 
 
 def mean(values: Array, axis: int) -> Array:
-    """`np.nanmean`, without its warning for a slice that is all NaN."""
+    """Return `np.nanmean`, without its warning for a slice that is all NaN."""
     count = np.isfinite(values).sum(axis=axis)
     return np.nansum(values, axis=axis) / np.where(count > 0, count, np.nan)
+
+
+def _with_default_columns(scores: pd.DataFrame) -> pd.DataFrame:
+    """Add the columns that a user's own table of scores may lack."""
+    status = np.where(scores["value"].isna(), NOT_APPLICABLE, OK)
+    defaults = {"seed": 0, "status": status, "reason": "", **DESCRIPTIVE}
+    return scores.assign(**{key: value for key, value in defaults.items() if key not in scores})

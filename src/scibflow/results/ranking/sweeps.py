@@ -1,4 +1,7 @@
-"""A sweep's scores, rescaled over all its levels together, so that a curve shows real change."""
+"""Ranking a sweep, in which methods are run again while one thing about the task is varied.
+
+Scores are rescaled over all of a sweep's levels together, so that a curve shows real change.
+"""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +11,7 @@ from scibflow.results.ranking.scheme import Scheme
 from scibflow.results.ranking.score_matrix import VARIANT, ScoreMatrix, ranks_of
 from scibflow.results.ranking.uncertainty import seed_deviations, sensitivity
 
+# The columns that place a run in its sweep: what is varied, for which case, and how far.
 POINT = ["kind", "case", "level"]
 
 
@@ -26,13 +30,14 @@ def with_totals(sweeps: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
 
 
 def _totals(scores: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
-    matrix = ScoreMatrix.of(scores[scores["metric"].isin(METRICS)], scheme, [*POINT, *VARIANT])
-    runs = matrix.variants[[*POINT, *VARIANT]].merge(
-        pd.DataFrame({"seed": matrix.seeds}), how="cross"
-    )
+    """Return one sweep's `batch`, `bio` and `overall`, with a row for each seed of each run."""
+    keys = [*POINT, *VARIANT]
+    matrix = ScoreMatrix.of(scores[scores["metric"].isin(METRICS)], scheme, keys)
+    runs = matrix.variants[keys].merge(pd.DataFrame({"seed": matrix.seeds}), how="cross")
     tables = []
-    for name, weight in ("batch", 1), ("bio", 0), ("overall", scheme.batch_weight):
-        deviations = seed_deviations(matrix, sensitivity(matrix, weight))
+    for name, batch_weight in {"batch": 1, "bio": 0, "overall": scheme.batch_weight}.items():
+        # A seed's total is its variant's plus its own deviation, so all seeds share one scale.
+        deviations = seed_deviations(matrix, sensitivity(matrix, batch_weight))
         values = matrix.totals[name].to_numpy()[:, None] + deviations
         tables.append(runs.assign(metric=name, value=values.ravel()))
     return pd.concat(tables, ignore_index=True).dropna(subset="value")
@@ -46,13 +51,14 @@ def rank_sweep(scores: pd.DataFrame) -> pd.DataFrame:
     """
     whole = scores[(scores["label"] == "") & (scores["query"] == "")]
     metric = "accuracy" if (whole["output"] == "labels").all() else "overall"
-    means = (
-        whole[whole["metric"] == metric].groupby([*POINT, *VARIANT], as_index=False)["value"].mean()
-    )
+    by_seed = whole[whole["metric"] == metric]
+    means = by_seed.groupby([*POINT, *VARIANT], as_index=False)["value"].mean()
     outputs = means.groupby(VARIANT, as_index=False)["value"].mean().sort_values("value")
     means = means.merge(outputs.drop_duplicates("method", keep="last")[VARIANT])
+
+    # Starting from the runs keeps those that failed, and so have no mean.
     runs = whole[whole["output"] != "graph"].drop_duplicates([*POINT, "method"])
-    table = runs[[*POINT, "method", "title", "labels", "role", "task"]].merge(means, "left")
+    table = runs[[*POINT, "method", "title", "labels", "role", "task"]].merge(means, how="left")
     table["rank"] = table.groupby(POINT)["value"].transform(ranks_of)
     once = table.drop_duplicates(["kind", "level", "task", "method"])
     table["mean_rank"] = table["method"].map(once.groupby("method")["rank"].mean())

@@ -9,7 +9,7 @@ import pandas as pd
 from scibflow.core.errors import require
 from scibflow.metrics.catalog import FAILED, GIVEN, NO_LABELS, NOT_APPLICABLE, NOT_RUN, OK
 from scibflow.results.ranking.scheme import Scheme
-from scibflow.results.ranking.score_matrix import DESCRIPTIVE, VARIANT, ScoreMatrix, ranks_of
+from scibflow.results.ranking.score_matrix import DESCRIPTIVE, VARIANT, Array, ScoreMatrix, ranks_of
 from scibflow.results.ranking.uncertainty import Uncertainty
 
 
@@ -25,11 +25,13 @@ def scale(scores: pd.DataFrame, **options: Any) -> pd.DataFrame:
         .merge(pd.DataFrame({"metric": matrix.metrics}), how="cross")
         .assign(
             dataset=dataset,
-            **{k: getattr(matrix, k).ravel() for k in ("values", "failed", "scaled")},
+            value=matrix.values.ravel(),
+            failed=matrix.failed.ravel(),
+            scaled=matrix.scaled.ravel(),
         )
         for dataset, matrix in _score_matrices(scores, options)
     ]
-    return pd.concat(tables, ignore_index=True).rename(columns={"values": "value"})
+    return pd.concat(tables, ignore_index=True)
 
 
 def rank(
@@ -50,36 +52,23 @@ def rank(
 
 
 def ranking_of(uncertainty: Uncertainty) -> pd.DataFrame:
-    """Return the table in order of rank; its index is still the matrix's."""
+    """Return one dataset's ranking: the rivals in order of rank, and then the controls.
+
+    The index gives each variant's row in the `ScoreMatrix`.
+    """
     matrix = uncertainty.matrix
-    unrun, lacking = (
-        np.isnan(matrix.failed).all(axis=1),
-        matrix.totals["overall"].isna() & matrix.finished,
-    )
-    in_panel = matrix.metrics.isin(matrix.scheme.panel.metrics)
-    failures = [", ".join(matrix.metrics[in_panel & (row > 0)]) for row in matrix.failed]
-    absent = np.where(matrix.totals["batch"].isna(), "batch", "bio")
-    why = [
-        f"no {group} metric tells the runs apart" if matrix.has_labels else NO_LABELS
-        for group in absent
+    status, note = _statuses_and_notes(matrix)
+    parts = [
+        matrix.variants[VARIANT].assign(panel=matrix.scheme.panel.name),
+        matrix.totals.assign(rank=matrix.ranks),
+        uncertainty.columns(),
     ]
-    table = pd.concat(
-        [
-            matrix.variants[VARIANT].assign(panel=matrix.scheme.panel.name),
-            matrix.totals.assign(rank=matrix.ranks),
-            uncertainty.columns(),
-        ],
-        axis=1,
-    ).assign(
-        status=np.select([unrun, ~matrix.finished, lacking], [NOT_RUN, FAILED, NOT_APPLICABLE], OK),
-        note=np.where(
-            lacking, why, np.where(matrix.finished, [f and f"failed: {f}" for f in failures], "")
-        ),
-        **matrix.variants[list(DESCRIPTIVE)],
+    table = pd.concat(parts, axis=1).assign(
+        status=status, note=note, **matrix.variants[list(DESCRIPTIVE)]
     )
-    return table.iloc[
-        np.lexsort((-table["batch"], -table["overall"], table["rank"], ~matrix.rivals))
-    ]
+    # The last key sorts first. The batch score orders the runs that have no overall score.
+    order = np.lexsort((-table["batch"], -table["overall"], table["rank"], ~matrix.rivals))
+    return table.iloc[order]
 
 
 def rank_across(ranking: pd.DataFrame) -> pd.DataFrame:
@@ -92,6 +81,8 @@ def rank_across(ranking: pd.DataFrame) -> pd.DataFrame:
     require(ranking["panel"].nunique() <= 1, "Rank across datasets one panel at a time.")
     ranked = ranking[(ranking["status"] != NOT_APPLICABLE) & (ranking["role"] != "control")]
     table = _fill_feature_sets(ranked)
+
+    # scIB's procedure: rank all variants on each dataset, and keep each method's best on average.
     table["rank"] = table.groupby("dataset")["overall"].transform(ranks_of)
     variants = table.groupby(VARIANT, sort=False, as_index=False).agg(
         datasets=("rank", "size"), mean=("rank", "mean")
@@ -99,6 +90,8 @@ def rank_across(ranking: pd.DataFrame) -> pd.DataFrame:
     variants["variants"] = variants.groupby("method")["mean"].transform("size")
     best = variants.sort_values(["datasets", "mean"], ascending=[False, True])
     table = table.merge(best.drop_duplicates("method").drop(columns="mean"), on=VARIANT)
+
+    # Rank those again, so that no method is pushed down by a rival's other variants.
     table["rank"] = table.groupby("dataset")["overall"].transform(ranks_of)
     table["mean_rank"] = table.groupby("method")["rank"].transform("mean")
     columns = [*VARIANT, "panel", "mean_rank", "variants", "datasets", "dataset", "rank", "overall"]
@@ -106,9 +99,29 @@ def rank_across(ranking: pd.DataFrame) -> pd.DataFrame:
     return table[[*columns, "status", *DESCRIPTIVE]].reset_index(drop=True)
 
 
+def _statuses_and_notes(matrix: ScoreMatrix) -> tuple[Array, Array]:
+    """Return each variant's status, and why it has no overall score or which metrics failed."""
+    not_run = np.isnan(matrix.failed).all(axis=1)
+    no_overall = matrix.totals["overall"].isna() & matrix.finished
+    status = np.select(
+        [not_run, ~matrix.finished, no_overall], [NOT_RUN, FAILED, NOT_APPLICABLE], default=OK
+    )
+
+    absent_groups = np.where(matrix.totals["batch"].isna(), "batch", "bio")
+    reasons = [
+        f"no {group} metric tells the runs apart" if matrix.has_labels else NO_LABELS
+        for group in absent_groups
+    ]
+    in_panel = matrix.metrics.isin(matrix.scheme.panel.metrics)
+    failed_metrics = [", ".join(matrix.metrics[in_panel & (row > 0)]) for row in matrix.failed]
+    failures = [f"failed: {names}" if names else "" for names in failed_metrics]
+    return status, np.where(no_overall, reasons, np.where(matrix.finished, failures, ""))
+
+
 def _score_matrices(
     scores: pd.DataFrame, options: dict[str, Any]
 ) -> Iterator[tuple[str, ScoreMatrix]]:
+    """Yield each dataset's name and scores, under the scheme that the options give."""
     scheme = Scheme().but(**options)
     for dataset, own in scores.groupby("dataset", sort=False):
         yield dataset, ScoreMatrix.of(own, scheme)
