@@ -1,4 +1,4 @@
-"""A results folder, as tables."""
+"""`Results`: the tables of a results folder, and the rankings made from them."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from scibflow.results.ranking.tables import ranking_of
 from scibflow.results.ranking.uncertainty import Uncertainty
 from scibflow.results.table_io import read_table
 
-# Each table's file, by field.
+# The file of each table of `Results`.
 FILES = {
     "scores": "scores.tsv",
     "by_label": "scores_by_label.tsv",
@@ -33,7 +33,34 @@ FILES = {
 
 @dataclass(frozen=True)
 class Results:
-    """Make one with `read`. `but` ranks the same scores in another way."""
+    """The tables of a results folder, and a way to rank them.
+
+    Make one with `read`, and get its ranking with `ranking`. `but` ranks the same scores in
+    another way. Rankings are kept once made, so to rank other scores, make a new `Results` with
+    `dataclasses.replace` and do not edit these tables in place.
+
+    Attributes
+    ----------
+    scores
+        The raw scores, with a row per dataset, variant, seed and metric. A variant is one output
+        of one method on one input.
+    by_label
+        Each cell type's own `value` of those metrics, and the score `without` that type.
+    runs
+        Each run's status, time and memory.
+    composition
+        The number of cells of each label, and of each condition, in each batch.
+    sweeps
+        The scores at each level of each sweep.
+    confusion
+        For reference mapping, how many cells of each true label were `called` each label.
+    umaps
+        The cells' UMAP coordinates in each method's best run.
+    provenance
+        The config, the versions and a description of each dataset and method.
+    scheme
+        The `panel`, `rules`, `rescale` and `batch_weight` by which the scores are ranked.
+    """
 
     scores: pd.DataFrame
     by_label: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -51,6 +78,7 @@ class Results:
 
     @classmethod
     def read(cls, folder: str | Path) -> Results:
+        """Read a results folder, to be ranked as its config says."""
         folder = Path(folder).expanduser()
         record = folder / "provenance.json"
         require(record.is_file(), f"{folder} is no results folder: it has no provenance.json.")
@@ -60,6 +88,7 @@ class Results:
         return cls(**tables, provenance=provenance).as_configured()
 
     def as_configured(self) -> Results:
+        """Return the same tables under the scheme of the config that made them."""
         return self.but(**{key: self.provenance["config"][key] for key in Scheme._fields})
 
     def but(self, **options: Any) -> Results:
@@ -76,10 +105,12 @@ class Results:
 
     @cached_property
     def datasets(self) -> list[str]:
+        """The names of the datasets that have scores."""
         return list(self.scores["dataset"].unique())
 
     @cached_property
     def panels(self) -> dict[str, Panel]:
+        """The panels by name: built in, the user's own, and any that graph outputs need."""
         panels = with_own_panels(self.provenance.get("config", {}).get("panels", {}))
         if self.scheme.rules == "fair" and (self.scores["output"] == "graph").any():
             for_graphs = [panel.for_graphs() for panel in panels.values()]
@@ -87,16 +118,18 @@ class Results:
         return panels
 
     def name_of(self, dataset: str | None) -> str:
-        """Check a dataset's name, which may be left out if there is only one."""
+        """Check a dataset's name and return it. It may be left out if there is only one."""
         require(dataset or len(self.datasets) == 1, f"Name one of the datasets {self.datasets}.")
         require_choice("dataset", dataset or self.datasets[0], self.datasets)
         return dataset or self.datasets[0]
 
     def rows(self, table: str, dataset: str) -> pd.DataFrame:
+        """Return one dataset's rows of the table of this name, such as "scores"."""
         whole = getattr(self, table)
         return whole[whole["dataset"] == dataset] if len(whole.columns) else whole
 
     def score_matrix(self, dataset: str) -> ScoreMatrix:
+        """Return one dataset's raw and rescaled scores, as arrays of variants x metrics."""
         return self.uncertainty(dataset).matrix
 
     def uncertainty(self, dataset: str) -> Uncertainty:
@@ -112,17 +145,20 @@ class Results:
         return table
 
     def best_runs(self, dataset: str) -> pd.DataFrame:
-        """Return each method's first variant in the ranking, then any graphs. No controls."""
-        ranking, scores = self.ranking(dataset), self.rows("scores", dataset)
-        table = ranking[
-            ranking["overall"].notna() | self.score_matrix(dataset).finished[ranking.index]
-        ]
+        """Return each method's best variant that has scores, in order of rank, without controls.
+
+        Methods with only a graph output, which the ranking may leave out, come last.
+        """
+        ranking = self.ranking(dataset)
+        finished = self.score_matrix(dataset).finished[ranking.index]
+        table = ranking[ranking["overall"].notna() | finished]
+        scores = self.rows("scores", dataset)
         graphs = scores[(scores["output"] == "graph") & (scores["status"] == OK)]
         table = pd.concat([table, graphs[table.columns.intersection(graphs.columns)]])
         return table[table["role"] != "control"].drop_duplicates("method")
 
     def seconds(self, dataset: str) -> pd.DataFrame:
-        """Return each input's mean `seconds` and highest `peak_mb`, by method."""
+        """Return each method's mean `seconds` and highest `peak_mb` on each input, sweeps aside."""
         runs = self.rows("runs", dataset)
         done = runs[(runs["sweep"] == "") & runs["seconds"].notna()]
         keys = [key for key in VARIANT if key != "output"]
