@@ -1,4 +1,4 @@
-"""The warnings that a dataset and its scores support."""
+"""The report's warnings: reasons, found in a dataset or its scores, to doubt the ranking."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,7 @@ ERASED_BELOW = 0.5
 
 
 def cautions(verdict: Verdict) -> list[str]:
+    """Return every warning that applies to the verdict's dataset."""
     composition = verdict.results.rows("composition", verdict.dataset)
     return [
         *confounding(composition),
@@ -28,11 +29,12 @@ def cautions(verdict: Verdict) -> list[str]:
 def confounding(composition: pd.DataFrame) -> Iterator[str]:
     """Warn of biology that goes with the batch, from a dataset's rows of `composition.tsv`."""
     known = composition[composition["group"] != ""]
-    labels, conditions = (known[known["column"] == name] for name in ("label", "condition"))
+    labels = known[known["column"] == "label"]
+    conditions = known[known["column"] == "condition"]
     types = labels.groupby("group").agg(
-        batch=("batch", "first"), n=("batch", "size"), cells=("cells", "sum")
+        batch=("batch", "first"), n_batches=("batch", "size"), cells=("cells", "sum")
     )
-    alone = types[(types["n"] == 1) & (types["cells"] >= FEWEST_CELLS_TO_WARN)]
+    alone = types[(types["n_batches"] == 1) & (types["cells"] >= FEWEST_CELLS_TO_WARN)]
     if len(alone):
         names = [f"{label} (in {batch})" for label, batch in alone["batch"].items()]
         yield (
@@ -48,6 +50,7 @@ def confounding(composition: pd.DataFrame) -> Iterator[str]:
 
 
 def _of_the_winner(verdict: Verdict) -> Iterator[str]:
+    """Warn if the winner is no better than doing nothing, or erases the condition or a type."""
     if (winner := verdict.winner) is None:
         return
     baseline = verdict.ranked[verdict.ranked["role"] == "baseline"]
@@ -58,11 +61,16 @@ def _of_the_winner(verdict: Verdict) -> Iterator[str]:
         yield f"{winner['title']} keeps only {kept:.0%} of the condition's signal within types."
     if baseline.empty or verdict.results.by_label.empty:
         return
-    before, after = _purity(verdict, baseline.iloc[0]), _purity(verdict, winner)
-    sizes = verdict.results.rows("composition", verdict.dataset).query("column == 'label'")
-    large = sizes.groupby("group")["cells"].sum().loc[lambda n: n >= FEWEST_CELLS_TO_WARN].index
+    before = _purity(verdict, baseline.iloc[0])
+    after = _purity(verdict, winner)
+    counts = verdict.results.rows("composition", verdict.dataset).query("column == 'label'")
+    sizes = counts.groupby("group")["cells"].sum()
+    large = sizes.index[sizes >= FEWEST_CELLS_TO_WARN]
     fall = (before - after).reindex(large).sort_values(ascending=False)
-    merged = [f"{t} ({before[t]:.2f} to {after[t]:.2f})" for t in fall.index[fall > MERGED_BY]]
+    merged = [
+        f"{label} ({before[label]:.2f} to {after[label]:.2f})"
+        for label in fall.index[fall > MERGED_BY]
+    ]
     if merged:
         yield (
             f"{winner['title']} mixes batches partly by merging types. The share of "
@@ -71,29 +79,34 @@ def _of_the_winner(verdict: Verdict) -> Iterator[str]:
 
 
 def _controls(verdict: Verdict) -> Iterator[str]:
-    """One-hot labels are the ceiling, so only the shuffles are a warning."""
+    """Warn of a control with shuffled cells that scores as well as half of the methods."""
     ranking = verdict.results.ranking(verdict.dataset)
+    # One-hot labels are the ceiling, and are meant to score well.
     shuffles = ranking[(ranking["role"] == "control") & (ranking["method"] != "control_one_hot")]
-    methods = verdict.ranked[verdict.ranked["role"] == "method"].drop_duplicates("method")[
-        "overall"
-    ]
+    methods = verdict.ranked[verdict.ranked["role"] == "method"].drop_duplicates("method")
+    if methods.empty:
+        return
     for control in shuffles.itertuples():
-        if 2 * (count := (methods <= control.overall).sum()) >= len(methods) > 0:
-            blind = "detail within types" if control.labels != "none" else "all biology"
+        count = (methods["overall"] <= control.overall).sum()
+        if 2 * count >= len(methods):
+            lost = "detail within types" if control.labels != "none" else "all biology"
             yield (
                 f"The control “{control.title}” scores as well as {count} of {len(methods)} "
-                f"methods, so on this data the score hardly notices the loss of {blind}."
+                f"methods, so on this data the score hardly notices the loss of {lost}."
             )
 
 
 def _failures(verdict: Verdict) -> Iterator[str]:
+    """Warn of the runs that failed, and of those that have not been made."""
     runs = verdict.results.rows("runs", verdict.dataset)
     for (title, reason), rows in runs[runs["status"] == FAILED].groupby(["title", "reason"]):
-        yield f"{title} failed in {len(rows)} run{'s' * (len(rows) > 1)}: {reason}"
+        noun = "runs" if len(rows) > 1 else "run"
+        yield f"{title} failed in {len(rows)} {noun}: {reason}"
     if unrun := (runs["status"] == NOT_RUN).sum():
         yield f"The ranking is incomplete: {unrun} runs have not been made."
 
 
 def _purity(verdict: Verdict, variant: pd.Series) -> pd.Series:
+    """Return each cell type's label purity in one variant, averaged over seeds."""
     rows = verdict.scores_of(variant, "by_label").query("metric == 'label_purity'")
     return rows.groupby("label")["value"].mean()
