@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+# scib-pipeline's names for our metrics, outputs and methods.
 COLUMNS = {
     "nmi": "NMI_cluster/label",
     "ari": "ARI_cluster/label",
@@ -23,17 +24,18 @@ METHODS = {"seurat_cca": "seurat", "seurat_rpca": "seuratrpca"}
 
 
 def in_scib_layout(scores: pd.DataFrame) -> pd.DataFrame:
-    """Average the seeds. Its readers split a row's name at `/` and the method at `_`."""
+    """Return a row per variant, controls aside, and a column per scIB metric; seeds averaged."""
     scores = scores[scores["role"] != "control"]
+    means = scores["value"].groupby([_row_names(scores), scores["metric"]], sort=False).mean()
+    table = means.unstack().reindex(columns=list(COLUMNS)).rename(columns=COLUMNS)
+    return table.dropna(how="all").reset_index()
+
+
+def _row_names(scores: pd.DataFrame) -> pd.Series:
+    """Name each score's row, as in "/pancreas/metrics/unscaled/hvg/harmony_embed"."""
+    # Readers split the name at "/" and its last part at "_", so our own names must not add any.
+    dataset = scores["dataset"].str.replace("/", "-")
     method = scores["method"].replace(METHODS).str.replace("[/_]", "-", regex=True)
-    names = (
-        "/" + scores["dataset"].str.replace("/", "-") + "/metrics/" + scores["scaling"]
-        + "/" + scores["features"].replace("full", "full_feature")
-        + "/" + method + "_" + scores["output"].map(OUTPUTS)
-    )  # fmt: skip
-    table = (
-        scores["value"].groupby([names.rename(""), scores["metric"]], sort=False).mean().unstack()
-    )
-    return (
-        table.reindex(columns=list(COLUMNS)).rename(columns=COLUMNS).dropna(how="all").reset_index()
-    )
+    features = scores["features"].replace("full", "full_feature")
+    folder = "/" + dataset + "/metrics/" + scores["scaling"] + "/" + features
+    return (folder + "/" + method + "_" + scores["output"].map(OUTPUTS)).rename("")
