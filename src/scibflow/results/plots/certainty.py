@@ -24,10 +24,9 @@ def rank_ranges(results: Results, dataset: str) -> Figure:
     """Draw each variant's overall score with its 95% interval, and the ranks that it could have."""
     ranking = results.ranking(dataset).query("status == 'ok' and role != 'control'")
     scores, ranks = side_by_side(variant_names(ranking))
-    colours, rows = (
-        [method_styles(results)[m]["color"] for m in ranking["method"]],
-        np.arange(len(ranking)),
-    )
+    styles = method_styles(results)
+    colours = [styles[method]["color"] for method in ranking["method"]]
+    rows = np.arange(len(ranking))
     for axes, (middle, low, high), label in (
         (scores, ("overall", "overall_low", "overall_high"), "Overall, with its 95% interval"),
         (ranks, ("rank", "rank_best", "rank_worst"), "Rank, with its range"),
@@ -46,9 +45,10 @@ def rank_ranges(results: Results, dataset: str) -> Figure:
 def rank_vs_weight(results: Results, dataset: str) -> Figure:
     """Draw each method's rank, by its best variant, as the batch weight goes from 0 to 1."""
     ranking = results.ranking(dataset).query("status == 'ok' and role != 'control'")
-    weights, look = np.linspace(0, 1, 101), method_styles(results)
+    styles = method_styles(results)
+    weights = np.linspace(0, 1, 101)
     overall = np.outer(ranking["batch"], weights) + np.outer(ranking["bio"], 1 - weights)
-    ranks = ranks_of(pd.DataFrame(overall, ranking["method"]).groupby(level=0).max())
+    ranks = ranks_of(pd.DataFrame(overall, index=ranking["method"]).groupby(level=0).max())
     axes = Figure((5, max(2.5, 0.26 * len(ranks)))).add_subplot(
         xlabel="Weight of batch correction",
         ylabel="Rank",
@@ -56,10 +56,11 @@ def rank_vs_weight(results: Results, dataset: str) -> Figure:
         ylim=(len(ranks) + 0.5, 0.5),
     )
     for method, own in ranks.iterrows():
-        axes.plot(weights, own, linewidth=2, **look[method])
+        axes.plot(weights, own, linewidth=2, **styles[method])
     axes.axvline(results.scheme.batch_weight, color=FAINT, linestyle=":", linewidth=1)
     axes.set_yticks(np.arange(len(ranks)) + 1)
     notes = [
-        "Each method is its best variant at that weight. The dotted line is the weight in use."
+        "Each method is its best variant at that weight. The dotted line is the weight in use.",
+        label_note(ranking),
     ]
-    return finish(axes, dataset, [*notes, label_note(ranking)], method_legend(results, ranking))
+    return finish(axes, dataset, notes, method_legend(results, ranking))

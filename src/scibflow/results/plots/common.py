@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import wraps
+from math import ceil
 from pathlib import Path
 from textwrap import fill
 from typing import Any
@@ -17,11 +18,16 @@ from scibflow.results.folder import Results
 CONTROL = "#b8b8b8"
 # Methods past the last colour are told apart by their lines.
 DASHES = ["-", "--", ":", "-."]
-FEWEST_LEGEND_ROWS, LEGEND_ROWS_PER_INCH = 24, 5
+FEWEST_LEGEND_ROWS = 24
+LEGEND_ROWS_PER_INCH = 5
 
 
 def of_results(draw: Callable[..., Figure]) -> Callable[..., Figure]:
-    """Let a figure take a folder as its results, no name for a lone dataset, and options."""
+    """Turn a function that draws one dataset of a `Results` into a public, styled figure.
+
+    The public function also takes a folder as its results, needs no name for a lone dataset, and
+    passes its keywords to `Results.but`.
+    """
 
     @wraps(draw)
     def call(
@@ -34,54 +40,62 @@ def of_results(draw: Callable[..., Figure]) -> Callable[..., Figure]:
 
 
 def opened(results: Results | str | Path, **options: Any) -> Results:
-    return (results if isinstance(results, Results) else Results.read(results)).but(**options)
+    """Read the results if they are a folder, and apply the ranking's options."""
+    if not isinstance(results, Results):
+        results = Results.read(results)
+    return results.but(**options)
 
 
 def method_styles(results: Results) -> dict[str, dict[str, Any]]:
-    """Give each method one colour and line, in the order of the run table."""
+    """Give each method one colour and line style for all figures, in the order of the run table.
+
+    The unintegrated data and the controls are grey.
+    """
     table = results.runs if len(results.runs) else results.ranking()
     roles = table.drop_duplicates("method").set_index("method")["role"]
     greys = {"baseline": FAINT, "control": CONTROL}
-    return {
+    styles = {
         name: {"color": greys[role], "ls": "-"} for name, role in roles.items() if role in greys
-    } | {
-        name: {"color": COLOURS[i % len(COLOURS)], "ls": DASHES[i // len(COLOURS) % len(DASHES)]}
-        for i, name in enumerate(roles.index[roles == "method"])
     }
+    for number, name in enumerate(roles.index[roles == "method"]):
+        lap, place = divmod(number, len(COLOURS))
+        styles[name] = {"color": COLOURS[place], "ls": DASHES[lap % len(DASHES)]}
+    return styles
 
 
 def method_names(table: pd.DataFrame) -> list[str]:
     """Return each row's method as shown, with a dagger if it was given labels."""
     return [
-        shorten(t) + " †" * (given != "none") for t, given in table[["title", "labels"]].to_numpy()
+        shorten(title) if labels == "none" else f"{shorten(title)} †"
+        for title, labels in table[["title", "labels"]].to_numpy()
     ]
 
 
 def variant_names(table: pd.DataFrame) -> list[str]:
     """Name each row by its method, and by those of its inputs and outputs that differ."""
     keys = [key for key in ("features", "scaling") if table[key].nunique() > 1]
-    outputs = table["output"].where(
-        table.groupby("method")["output"].transform("nunique") > 1, GIVEN
-    )
+    has_several_outputs = table.groupby("method")["output"].transform("nunique") > 1
+    outputs = table["output"].where(has_several_outputs, GIVEN)  # GIVEN is never shown
     parts = table[keys].assign(output=outputs).to_numpy()
     details = [", ".join(part for part in row if part != GIVEN) for row in parts]
     return [
-        f"{name} ({d})" if d else name for name, d in zip(method_names(table), details, strict=True)
+        f"{name} ({detail})" if detail else name
+        for name, detail in zip(method_names(table), details, strict=True)
     ]
 
 
 def label_note(table: pd.DataFrame) -> str:
+    """Return the caption's sentence on the dagger, or "" if no row was given labels."""
+    if (table["labels"] == "none").all():
+        return ""
     given = set(table["labels"][table["role"] != "control"]) - {"none"}
-    if not given:
-        return "† Was given cell labels." * bool((table["labels"] != "none").any())
-    return (
-        f"† Was given cell labels ({given.pop()})."
-        if len(given) == 1
-        else "† Was given cell labels."
-    )
+    if len(given) == 1:
+        return f"† Was given cell labels ({given.pop()})."
+    return "† Was given cell labels."
 
 
 def scheme_note(results: Results) -> str:
+    """Return the caption's sentence on how the overall score was made."""
     panel, rules, rescale, weight = results.scheme
     return (
         f"Overall = {weight:g} batch + {1 - weight:g} bio, on the {panel.name} panel under the "
@@ -90,15 +104,20 @@ def scheme_note(results: Results) -> str:
 
 
 def method_legend(results: Results, table: pd.DataFrame) -> list[Line2D]:
-    table, look = table.drop_duplicates("method"), method_styles(results)
+    """Return a legend entry for each method in the table, in order of first appearance."""
+    table = table.drop_duplicates("method")
+    styles = method_styles(results)
     pairs = zip(table["method"], method_names(table), strict=True)
-    return [Line2D([], [], label=f" {name}", marker="o", **look[method]) for method, name in pairs]
+    return [
+        Line2D([], [], label=f" {name}", marker="o", **styles[method]) for method, name in pairs
+    ]
 
 
 def side_by_side(names: list[str]) -> list[Axes]:
     """Return two panels with a striped row per name; long names take no room from them."""
     edges = {"left": 0, "right": 1, "bottom": 0, "top": 1, "wspace": 0.12}
-    sides = Figure((5.8, 0.23 * max(len(names), 2))).subplots(1, 2, sharey=True, gridspec_kw=edges)
+    figure = Figure((5.8, 0.23 * max(len(names), 2)))
+    sides = figure.subplots(1, 2, sharey=True, gridspec_kw=edges)
     sides[0].set_yticks(range(len(names)), names)
     sides[0].set_ylim(max(len(names), 1) - 0.5, -0.5)
     for axes in sides:
@@ -115,20 +134,18 @@ def finish(
     """Add a title above the axes, a caption below all that is drawn, and a legend beside them."""
     figure = axes.figure
     assert isinstance(figure, Figure)
-    if engine := figure.get_layout_engine():
+    if engine := figure.get_layout_engine():  # fix the layout, as the texts are placed around it
         engine.execute(figure)
         figure.set_layout_engine(None)
     width, height = figure.get_size_inches()
     drawn = figure.get_tightbbox()
-    figure.text(
-        drawn.x0 / width, (drawn.y1 + 0.12) / height, shorten(title), size=13, weight="bold"
-    )
+    left = drawn.x0 / width
+    figure.text(left, (drawn.y1 + 0.12) / height, shorten(title), size=13, weight="bold")
     caption = fill(" ".join(filter(None, notes)), max(70, int(drawn.width * 16)))
-    figure.text(
-        drawn.x0 / width, (drawn.y0 - 0.12) / height, caption, va="top", size=8, color=FAINT
-    )
+    figure.text(left, (drawn.y0 - 0.12) / height, caption, va="top", size=8, color=FAINT)
     if legend:
         rows = max(FEWEST_LEGEND_ROWS, int(LEGEND_ROWS_PER_INCH * drawn.height))
-        corner, columns = (drawn.x1 / width, drawn.y1 / height), -(-len(legend) // rows)
+        columns = ceil(len(legend) / rows)
+        corner = drawn.x1 / width, drawn.y1 / height
         figure.legend(handles=legend, loc="upper left", bbox_to_anchor=corner, ncols=columns)
     return figure

@@ -1,5 +1,7 @@
 """Figures of what lies under the totals: metrics, cell types and cells."""
 
+from math import ceil
+
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgba_array
@@ -22,19 +24,20 @@ from scibflow.results.plots.common import (
 from scibflow.results.ranking.score_matrix import VARIANT
 
 # More rows or columns, or more entries in a legend, could not be read.
-MOST_GROUPS, MOST_IN_LEGEND = 250, 72
+MOST_GROUPS = 250
+MOST_IN_LEGEND = 72
 UMAPS_ACROSS = 5
 
 
 @of_results
 def metric_heatmap(results: Results, dataset: str) -> Figure:
     """Draw every metric, z-scored over the variants."""
-    matrix, ranking = results.score_matrix(dataset), results.ranking(dataset)
+    matrix = results.score_matrix(dataset)
+    ranking = results.ranking(dataset)
     shown = ranking[matrix.finished[ranking.index] & matrix.rivals[ranking.index]]
     titles = [METRICS[name].title for name in matrix.metrics]
-    raw = pd.DataFrame(matrix.values[shown.index], variant_names(shown), titles).dropna(
-        axis=1, how="all"
-    )
+    raw = pd.DataFrame(matrix.values[shown.index], index=variant_names(shown), columns=titles)
+    raw = raw.dropna(axis=1, how="all")
     figure = heatmap((raw - raw.mean()) / raw.std().clip(1e-9), "z-score", diverging=True)
     notes = ["Batch metrics come first. Higher is better; blank has no value.", label_note(shown)]
     return finish(figure.axes[0], dataset, notes)
@@ -43,17 +46,19 @@ def metric_heatmap(results: Results, dataset: str) -> Figure:
 @of_results
 def type_scores(results: Results, dataset: str) -> Figure:
     """Draw how well each cell type holds together in each method's best run."""
-    best, rows = results.best_runs(dataset), results.rows("by_label", dataset)
+    best = results.best_runs(dataset)
+    rows = results.rows("by_label", dataset)
     rows = rows[rows["metric"] == "label_purity"].merge(best[VARIANT])
     sizes = _counts(results, dataset).sum(axis=0).sort_values(ascending=False)
-    table = rows.pivot_table("value", "method", "label").reindex(best["method"])
+    table = rows.pivot_table("value", index="method", columns="label").reindex(best["method"])
     table = table[sizes.index.intersection(table.columns)[-MOST_GROUPS:]]
     table.columns = [f"{shorten(label)} ({sizes[label]:,.0f})" for label in table.columns]
     figure = heatmap(table.set_axis(method_names(best)), "Label purity", numbers=True)
-    notes = (
-        "The share of a cell's neighbours that have its type. Types are by their number of cells."
-    )
-    return finish(figure.axes[0], dataset, [notes, label_note(best)])
+    notes = [
+        "The share of a cell's neighbours that have its type. Types are by their number of cells.",
+        label_note(best),
+    ]
+    return finish(figure.axes[0], dataset, notes)
 
 
 @of_results
@@ -65,56 +70,56 @@ def composition(results: Results, dataset: str) -> Figure:
         counts.sum(axis=0).rank(ascending=False, method="first") <= MOST_GROUPS,
     ]
     figure = heatmap(shown, "Cells", numbers=True, counts=True, ylabel="Batch")
-    cut = f"Only the {MOST_GROUPS} largest of each are shown." * (shown.size < counts.size)
-    return finish(figure.axes[0], dataset, ["Cells by batch and label; blank has none.", cut])
+    notes = ["Cells by batch and label; blank has none."]
+    if shown.size < counts.size:
+        notes.append(f"Only the {MOST_GROUPS} largest of each are shown.")
+    return finish(figure.axes[0], dataset, notes)
 
 
 @of_results
 def umaps(results: Results, dataset: str) -> Figure:
-    """Draw each method's best run, by batch and by label."""
+    """Draw the UMAP of each method's best run, coloured by batch and, below that, by label."""
     cells = results.rows("umaps", dataset)
     require(len(cells), f"No run on {dataset!r} has a UMAP.")
-    runs = (
-        cells[VARIANT]
-        .drop_duplicates()
-        .merge(results.rows("scores", dataset).drop_duplicates(VARIANT))
-    )
+    variants = results.rows("scores", dataset).drop_duplicates(VARIANT)
+    runs = cells[VARIANT].drop_duplicates().merge(variants)
+    names = method_names(runs)
     keys = ["batch", "label"] if (cells["label"] != "").any() else ["batch"]
-    down = -(-len(runs) // UMAPS_ACROSS)
-    across = -(-len(runs) // down)
+    down = ceil(len(runs) / UMAPS_ACROSS)
+    across = ceil(len(runs) / down)
     figure = Figure((2.1 * across, 2.15 * down * len(keys)))
     grid = figure.add_gridspec(
         down * len(keys), across, left=0, bottom=0, right=1, top=1, wspace=0.05, hspace=0.25
     )
     legend = []
-    for level, key in enumerate(keys):
+    for offset, key in enumerate(keys):
         groups = as_groups(cells[key].replace("", None))
         colours = palette(groups.categories)
         by_cell = to_rgba_array(list(colours.values()))[groups.codes]
-        for place, (run, name) in enumerate(
-            zip(runs.itertuples(), method_names(runs), strict=True)
-        ):
-            axes = figure.add_subplot(grid[place // across * len(keys) + level, place % across])
+        for place, run in enumerate(runs.itertuples()):
+            row, column = divmod(place, across)
+            axes = figure.add_subplot(grid[row * len(keys) + offset, column])
             own = (cells["method"] == run.method).to_numpy()
-            points(axes, cells.loc[own, ["x", "y"]], c=by_cell[own]).set_sizes(
-                [np.clip(5000 / own.sum(), 2, 9)]
-            )
+            dots = points(axes, cells.loc[own, ["x", "y"]], c=by_cell[own])
+            dots.set_sizes([np.clip(5000 / own.sum(), 2, 9)])
             axes.set(xticks=[], yticks=[])
             axes.spines[:].set(visible=True, color="#d9d9d9")
-            if not level:
-                axes.set_title(f"{shorten(name, 26)}\n{run.features}, {run.scaling}", size=9)
+            if key == "batch":
+                title = f"{shorten(names[place], 26)}\n{run.features}, {run.scaling}"
+                axes.set_title(title, size=9)
         legend.append(Line2D([], [], ls="", label=f"{key.upper()} ({len(colours)})"))
-        listed = colours if len(colours) <= MOST_IN_LEGEND else {}
-        legend += [
-            Line2D([], [], marker="o", ls="", c=c, label=f" {shorten(n)}")
-            for n, c in listed.items()
-        ]
+        if len(colours) <= MOST_IN_LEGEND:
+            legend += [
+                Line2D([], [], marker="o", ls="", c=colour, label=f" {shorten(group)}")
+                for group, colour in colours.items()
+            ]
     n_cells = len(cells) // len(runs)
     notes = [f"UMAPs of {n_cells:,} cells, by {' and, below, by '.join(keys)}.", label_note(runs)]
     return finish(axes, dataset, notes, legend)
 
 
 def _counts(results: Results, dataset: str) -> pd.DataFrame:
+    """Return the numbers of cells as a table of batches x labels, with NaN for none."""
     rows = results.rows("composition", dataset).query("column == 'label'")
     return (
         rows.pivot(index="batch", columns="group", values="cells")

@@ -1,6 +1,4 @@
-"""Figures of a sweep."""
-
-from typing import Any
+"""Figures of a sweep, in which methods are run again while one thing about the task is varied."""
 
 import numpy as np
 import pandas as pd
@@ -22,6 +20,7 @@ from scibflow.results.plots.common import (
 from scibflow.results.ranking import rank_sweep, with_totals
 from scibflow.results.ranking.score_matrix import SMALLEST_RANGE
 
+# The x axis's label, by the kind of sweep.
 LEVELS = {
     "unknown": "Share of labels unknown",
     "shuffled": "Share of labels shuffled",
@@ -33,6 +32,7 @@ LEVELS = {
     "forward": "Share of the type kept in the reference",
     "swapped": "Share of the type kept in the reference",
 }
+# The metric and title of each column of panels, by the family of sweep.
 COLUMNS = {
     "label_noise": {"overall": "Overall", "rank": "Rank"},
     "parameter": {"overall": "Overall", "rank": "Rank"},
@@ -51,7 +51,8 @@ COLUMNS = {
 def sweep(results: Results, dataset: str, name: str) -> Figure:
     """Draw a sweep's score and rank against its level; a row of panels for each case."""
     scores = with_totals(_rows(results, "sweeps", dataset, name), results.scheme)
-    family, ranks = scores["sweep"].iloc[0], rank_sweep(scores)
+    family = scores["sweep"].iloc[0]
+    ranks = rank_sweep(scores)
     whole = scores[(scores["label"] == "") & (scores["query"] == "")]
     drawn = pd.concat(
         [
@@ -59,8 +60,14 @@ def sweep(results: Results, dataset: str, name: str) -> Figure:
             ranks.assign(metric="rank", value=ranks["rank"]),
         ]
     )
-    columns = {m: title for m, title in COLUMNS[family].items() if (drawn["metric"] == m).any()}
-    cases, levels = scores[["kind", "case"]].drop_duplicates(), _in_order(scores["level"])
+    columns = {
+        metric: title
+        for metric, title in COLUMNS[family].items()
+        if (drawn["metric"] == metric).any()
+    }
+    cases = scores[["kind", "case"]].drop_duplicates()
+    levels = _in_order(scores["level"])
+
     figure = Figure((2.9 * len(columns), 2.7 * len(cases)), layout="constrained")
     grid = figure.subplots(len(cases), len(columns), squeeze=False, sharey="col")
     for row, (kind, case) in zip(grid, cases.to_numpy(), strict=True):
@@ -73,7 +80,9 @@ def sweep(results: Results, dataset: str, name: str) -> Figure:
             if metric == "rank":
                 axes.set_ylim(ranks["method"].nunique() + 0.5, 0.5)
                 axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-        heading = [kind] * (cases["kind"].nunique() > 1) + [shorten(case)] * bool(case)
+        heading = [kind] if cases["kind"].nunique() > 1 else []
+        if case:
+            heading.append(shorten(case))
         row[0].set_title(": ".join(heading), loc="left", size=10, weight="bold")
 
     for axes in grid[0]:  # a negligible spread should look negligible
@@ -84,18 +93,7 @@ def sweep(results: Results, dataset: str, name: str) -> Figure:
     legend = method_legend(results, ranks)
     for handle, mean in zip(legend, ranks.drop_duplicates("method")["mean_rank"], strict=True):
         handle.set_label(f"{handle.get_label()}  ({mean:.1f})")
-    wrong = scores.groupby("level")["wrong_share"].mean()
-    shares = ", ".join(f"{wrong[level]:.0%}" for level in levels)
-    notes = [
-        ""
-        if family == "reference_mapping"
-        else f"{scheme_note(results)} All levels share one scale.",
-        "Bars span the seeds. " * bool(scores["seed"].nunique() > 1)
-        + "Mean ranks are in brackets.",
-        f"The shares of labels really wrong are {shares}."
-        * bool(family == "label_noise" and wrong.any()),
-        label_note(ranks),
-    ]
+    notes = [*_sweep_notes(results, scores, levels), label_note(ranks)]
     return finish(grid[0, 0], f"{dataset}: {name}", notes, legend)
 
 
@@ -108,45 +106,64 @@ def sweep_confusion(
     require_choice("method", method, list(rows["method"].unique()))
     rows = rows[(rows["method"] == method) & (rows["kind"] == kind)]
     rows = rows[rows["level"] == _in_order(rows["level"])[-1]]
-    counts = rows.pivot_table("cells", "label", "called", "sum", fill_value=0).astype(float)
+    counts = rows.pivot_table(
+        "cells", index="label", columns="called", aggfunc="sum", fill_value=0
+    ).astype(float)
     counts = counts.reindex(columns=counts.index.union(counts.columns), fill_value=0)
-    texts: dict[str, Any] = {
-        "xlabel": "Called",
-        "ylabel": "True",
-        "title": f"{shorten(rows['title'].iloc[0])}, {kind}",
-    }
     figure = heatmap(
-        counts.div(counts.sum(axis=1), axis=0), "Share of the true label", numbers=True, **texts
+        counts.div(counts.sum(axis=1), axis=0),
+        "Share of the true label",
+        numbers=True,
+        xlabel="Called",
+        ylabel="True",
+        title=f"{shorten(rows['title'].iloc[0])}, {kind}",
     )
     return finish(figure.axes[0], f"{dataset}: {name}", ["Calls are summed over seeds."])
 
 
+def _sweep_notes(results: Results, scores: pd.DataFrame, levels: list[str]) -> list[str]:
+    """Return the sentences of a sweep's caption."""
+    family = scores["sweep"].iloc[0]
+    notes = []
+    if family != "reference_mapping":
+        notes.append(f"{scheme_note(results)} All levels share one scale.")
+    if scores["seed"].nunique() > 1:
+        notes.append("Bars span the seeds.")
+    notes.append("Mean ranks are in brackets.")
+    wrong = scores.groupby("level")["wrong_share"].mean()
+    if family == "label_noise" and wrong.any():
+        shares = ", ".join(f"{wrong[level]:.0%}" for level in levels)
+        notes.append(f"The shares of labels really wrong are {shares}.")
+    return notes
+
+
 def _rows(results: Results, table: str, dataset: str, name: str) -> pd.DataFrame:
+    """Return a table's rows for the sweep of this name, which must exist."""
     rows = results.rows(table, dataset)
     require_choice("sweep", name, list(rows["name"].unique()))
     return rows[rows["name"] == name]
 
 
 def _in_order(levels: pd.Series) -> list[str]:
+    """Return the distinct levels: numbers in rising order, and then any others as they come."""
     names = pd.Series(levels.unique())
-    return list(
-        names.iloc[np.argsort(pd.to_numeric(names, errors="coerce").to_numpy(), kind="stable")]
-    )
+    numbers = pd.to_numeric(names, errors="coerce").to_numpy()
+    return list(names.iloc[np.argsort(numbers, kind="stable")])
 
 
 def _curves(
     results: Results, axes: Axes, rows: pd.DataFrame, levels: list[str], methods: np.ndarray
 ) -> None:
-    """Levels are evenly spaced, and methods a little apart, so that none hides another."""
-    look = method_styles(results)
+    """Draw each method's mean at each level, with a bar from its lowest seed to its highest."""
+    styles = method_styles(results)
+    # Levels are evenly spaced, and methods a little apart, so that none hides another.
     width = 0.6 if len(levels) == 1 else 0.03 * min(len(methods), 10)
-    for shift, method in zip(
-        (np.arange(len(methods)) + 0.5) / max(len(methods), 1) - 0.5, methods, strict=True
-    ):
+    shifts = (np.arange(len(methods)) + 0.5) / max(len(methods), 1) - 0.5
+    for shift, method in zip(shifts, methods, strict=True):
         values = rows[rows["method"] == method].groupby("level")["value"]
         spread = values.agg(["mean", "min", "max"]).reindex(levels)
         x = np.arange(len(levels)) + width * shift
-        axes.plot(x, spread["mean"], marker="o", markersize=4, linewidth=1.4, **look[method])
-        axes.vlines(x, spread["min"], spread["max"], look[method]["color"], linewidth=1)
+        axes.plot(x, spread["mean"], marker="o", markersize=4, linewidth=1.4, **styles[method])
+        axes.vlines(x, spread["min"], spread["max"], styles[method]["color"], linewidth=1)
     axes.set_xticks(range(len(levels)), [shorten(level) for level in levels])
     axes.set_xlim(-0.4, len(levels) - 0.6)

@@ -11,23 +11,31 @@ from matplotlib.textpath import text_to_path
 
 from scibflow.core.plots.style import ALARM, FAINT, INK, STRIPE, Figure
 
-ROW, PAD = 0.34, 0.08
-BAR_WIDTH, CIRCLE_WIDTH = 0.95, 0.38
+ROW = 0.34
+PAD = 0.08
+BAR_WIDTH = 0.95
+CIRCLE_WIDTH = 0.38
 HEADER_ANGLE = 45
 
 
 class Table:
-    """Columns are added from left to right. Row 0 is at the top, and headers are above it."""
+    """A figure that is built up as a table, one column at a time from left to right.
+
+    Row 0 is at the top, and the headers are above it. The y axis points down.
+    """
 
     def __init__(self, n_rows: int) -> None:
         self.figure = Figure()
         self.axes = self.figure.add_axes((0, 0, 1, 1))
         self.axes.set_axis_off()
         self.rows = (np.arange(n_rows) + 0.5) * ROW
-        self.right, self.header_height = 0.0, ROW
+        self.right = 0.0
+        self.header_height = ROW
 
     def text(self, header: str, cells: Sequence[str], colour: str = INK) -> None:
-        left = self._advance(max(_width(header, "bold"), *map(_width, cells), 0) + 2 * PAD) + PAD
+        """Add a column of text, as wide as its longest entry."""
+        widest = max(_width(header, "bold"), *map(_width, cells), 0)
+        left = self._advance(widest + 2 * PAD) + PAD
         self._write(left, -ROW / 2, header, weight="bold")
         for y, cell in zip(self.rows, cells, strict=True):
             self._write(left, y, cell, color=colour)
@@ -35,7 +43,7 @@ class Table:
     def bars(
         self, header: str, values: Sequence[float], palette: str, absent: Sequence[str]
     ) -> None:
-        """Draw values from 0 to 1, and the matching text of `absent` for a missing one."""
+        """Add a column of bars from 0 to 1. A row whose value is NaN shows its `absent` text."""
         left = self._advance(BAR_WIDTH + 2 * PAD) + PAD
         self._write(left, -ROW / 2, header, weight="bold")
         for y, value, text in zip(self.rows, values, absent, strict=True):
@@ -45,14 +53,14 @@ class Table:
             fill, ink = _shade(palette, value)
             length = np.clip(value, 0, 1) * BAR_WIDTH
             self.axes.add_artist(Rectangle((left, y - 0.11), length, 0.22, color=fill, linewidth=0))
-            inside = length > 0.38
+            inside = length > 0.38  # the bar has room for its number
             x = left + 0.04 + (0 if inside else length)
             self._write(x, y, f"{value:.2f}", color=ink if inside else INK, size=8)
 
     def circles(
         self, header: str, cells: Sequence[str], strengths: Sequence[float], palette: str
     ) -> None:
-        """Write each cell on a circle as large and dark as its strength; on none if that is NaN."""
+        """Add a column of texts, each on a circle as large and dark as its strength, if any."""
         x = self._advance(CIRCLE_WIDTH) + CIRCLE_WIDTH / 2
         self._write(x - 0.03, -0.1, header, rotation=HEADER_ANGLE, rotation_mode="anchor", size=8)
         rise = _width(header) * np.sin(np.radians(HEADER_ANGLE))
@@ -61,12 +69,12 @@ class Table:
             ink = FAINT
             if not np.isnan(strength):
                 fill, ink = _shade(palette, strength)
-                self.axes.add_artist(
-                    Circle((x, y), 0.115 + 0.045 * np.clip(strength, 0, 1), color=fill, lw=0)
-                )
+                radius = 0.115 + 0.045 * np.clip(strength, 0, 1)
+                self.axes.add_artist(Circle((x, y), radius, color=fill, lw=0))
             self._write(x, y, cell, color=ALARM if cell == "fail" else ink, size=6.5, ha="center")
 
     def finish(self, title: str, notes: Sequence[str]) -> Figure:
+        """Add the stripes, a title and a line for each note, and size the figure to the table."""
         bottom = len(self.rows) * ROW
         for y in self.rows[::2]:
             stripe = Rectangle((0, y - ROW / 2), self.right, ROW, color=STRIPE, lw=0, zorder=0)
@@ -81,6 +89,7 @@ class Table:
         return self.figure
 
     def _advance(self, width: float) -> float:
+        """Make room for a column, and return its left edge."""
         self.right += width
         return self.right - width
 
@@ -90,11 +99,13 @@ class Table:
 
 
 def _width(text: str, weight: str = "normal") -> float:
+    """Return a text's width in inches."""
     font = FontProperties(weight=weight)
     return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
 
 
 def _shade(palette: str, strength: float) -> tuple[Any, str]:
-    """Return a fill, and the ink that reads on it."""
+    """Return the colour map's fill for a strength from 0 to 1, and an ink that reads on it."""
     fill = colormaps[palette](0.15 + 0.7 * float(np.clip(strength, 0, 1)))
-    return fill, "white" if np.dot(fill[:3], [0.3, 0.59, 0.11]) < 0.55 else INK
+    brightness = np.dot(fill[:3], [0.3, 0.59, 0.11])
+    return fill, "white" if brightness < 0.55 else INK
