@@ -106,9 +106,8 @@ def test_a_graph_scores_as_the_embedding_that_it_came_from(adata):
 
 def test_values_by_label_show_a_lost_type(adata):
     lost = (adata.obs["cell_type"] == "type_4").to_numpy()
-    adata.obsm["X_pca"][lost] = np.random.default_rng(0).permutation(adata.obsm["X_pca"][~lost])[
-        : lost.sum()
-    ]
+    elsewhere = np.random.default_rng(0).permutation(adata.obsm["X_pca"][~lost])
+    adata.obsm["X_pca"][lost] = elsewhere[: lost.sum()]
     by_label = pd.DataFrame(score(adata).attrs["by_label"])
     assert set(by_label[["asw_label", "graph_connectivity"]].idxmin()) == {"type_4"}
 
@@ -183,10 +182,14 @@ def test_misspelt_names_are_offered_the_nearest(adata):
         score(adata, "pca")
 
 
-def case_of(adata, key="X_pca"):
+def inputs_of(adata, key="X_pca"):
     batches, labels = (adata.obs[name].cat.codes.to_numpy(int) for name in ("batch", "cell_type"))
     return MetricInput(
-        adata.obsm[key], batches, labels, np.arange(adata.n_obs), UnintegratedSummary()
+        output=adata.obsm[key],
+        batches=batches,
+        labels=labels,
+        order=np.arange(adata.n_obs),
+        before=UnintegratedSummary(),
     )
 
 
@@ -194,7 +197,7 @@ def case_of(adata, key="X_pca"):
 def test_leaving_a_type_out_equals_scoring_without_it(lognorm, metric):
     sf.pp.pca(lognorm, 10)
     names = lognorm.obs["cell_type"].cat.categories
-    for label, value in compute(metric, case_of(lognorm), names, None).without().items():
+    for label, value in compute(metric, inputs_of(lognorm), names, None).without().items():
         rest = lognorm[lognorm.obs["cell_type"] != label]
         expected = sf.metrics.score(
             rest, "X_pca", batch_key="batch", label_key="cell_type", metrics=metric
@@ -204,30 +207,29 @@ def test_leaving_a_type_out_equals_scoring_without_it(lognorm, metric):
 
 def test_scores_on_some_cells_and_without_a_type_agree_with_scikit_learn(lognorm):
     sf.pp.pca(lognorm, 3)
-    case, marked = case_of(lognorm), np.arange(450) % 3 == 0
-    clusters = case.labelled.clusterings[case.labelled.best_resolution]
-    silhouettes = sklearn.metrics.silhouette_samples(case.output, case.labels)
-    assert on_cells(case, marked) == pytest.approx(
+    inputs = inputs_of(lognorm)
+    marked = np.arange(450) % 3 == 0
+    clusters = inputs.labelled.clusterings[inputs.labelled.best_resolution]
+    silhouettes = sklearn.metrics.silhouette_samples(inputs.output, inputs.labels)
+    assert on_cells(inputs, marked) == pytest.approx(
         {
             "nmi": sklearn.metrics.normalized_mutual_info_score(
-                case.labels[marked], clusters[marked]
+                inputs.labels[marked], clusters[marked]
             ),
-            "ari": sklearn.metrics.adjusted_rand_score(case.labels[marked], clusters[marked]),
+            "ari": sklearn.metrics.adjusted_rand_score(inputs.labels[marked], clusters[marked]),
             "asw_label": (silhouettes[marked].mean() + 1) / 2,
         },
         abs=1e-5,
     )
-    rest = case.labels != 2
-    expected = sklearn.metrics.adjusted_rand_score(case.labels[rest], clusters[rest])
-    assert compute("ari", case, "abcd", None).without()["c"] == pytest.approx(expected)
+    rest = inputs.labels != 2
+    expected = sklearn.metrics.adjusted_rand_score(inputs.labels[rest], clusters[rest])
+    assert compute("ari", inputs, "abcd", None).without()["c"] == pytest.approx(expected)
 
 
 def test_label_purity_shows_a_few_lost_cells_of_one_batch():
     adata = sf.datasets.simulate(606, 5, composition=[[200, 200], [200, 6]])
-    rare, places = (
-        (adata.obs["cell_type"] == "type_2").to_numpy(),
-        np.random.default_rng(0).normal(size=(606, 5)),
-    )
+    rare = (adata.obs["cell_type"] == "type_2").to_numpy()
+    places = np.random.default_rng(0).normal(size=(606, 5))
     adata.obsm["kept"] = places + 50 * rare[:, None]
     adata.obsm["lost"] = places + 50 * (rare & (np.arange(606) < 600))[:, None]
     keys = {"batch_key": "batch", "label_key": "cell_type", "metrics": "label_purity"}

@@ -19,11 +19,9 @@ REPEATS = 120
     ],
 )
 def test_equal_methods_are_tied_about_as_often_as_claimed(made_up, n_methods, noise):
+    quality = dict.fromkeys("abcde"[:n_methods], 0.6)
     could_be_first = [
-        made_up(dict.fromkeys("abcde"[:n_methods], 0.6), rng=repeat, **noise).ranking("d")[
-            "rank_best"
-        ]
-        == 1
+        made_up(quality, rng=repeat, **noise).ranking("d")["rank_best"] == 1
         for repeat in range(REPEATS)
     ]
     # Of two, both must be able to be first; of more, any given one.

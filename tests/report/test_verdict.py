@@ -28,21 +28,22 @@ def test_one_seed_is_owned_up_to(made_up):
 def test_the_winner_is_checked_by_ranking_again(made_up):
     results = made_up({"mixes": 0.6, "keeps": 0.6, "third": 0.55}, type_noise=0.01)
     scores = results.scores
-    scores.loc[
-        (scores["method"] == "mixes") & scores["metric"].isin(["kbet", "asw_batch"]), "value"
-    ] += 0.3
+    of_mixing = scores["metric"].isin(["kbet", "asw_batch"])
+    scores.loc[(scores["method"] == "mixes") & of_mixing, "value"] += 0.3
     scores.loc[(scores["method"] == "keeps") & (scores["metric"] == "nmi"), "value"] += 0.35
     verdict = Verdict(results, "d")
     panel = sf.metrics.PANELS["scib"]
     for check in verdict.checks.itertuples():
-        options, rows = {}, scores[scores["method"] != check.setting]
+        options = {}
+        rows = scores[scores["method"] != check.setting]
         if check.change == "without metric":
             options["panel"] = panel._replace(metrics=tuple(set(panel.metrics) - {check.setting}))
-        elif check.change != "without rival":
-            key = {"batch weight": "batch_weight", "rescaling": "rescale"}.get(
-                check.change, "panel"
-            )
-            options[key] = float(check.setting) if key == "batch_weight" else check.setting
+        elif check.change == "batch weight":
+            options["batch_weight"] = float(check.setting)
+        elif check.change == "rescaling":
+            options["rescale"] = check.setting
+        elif check.change == "panel":
+            options["panel"] = check.setting
         assert sf.ranking.rank(rows, **options)["method"].iloc[0] == check.method
     lines = list(verdict.robustness())
     assert lines[0].startswith("At a batch weight of 0 to ")
