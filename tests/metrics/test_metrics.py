@@ -146,7 +146,7 @@ def test_overcorrection_raises_ilisi_and_not_cilisi(repository, monkeypatch):
 @pytest.mark.filterwarnings("ignore")
 def test_scib_itself_agrees(adata):
     pytest.importorskip("scib")
-    genes = pd.read_table(Path(sf.__file__).with_name("cell_cycle_genes.tsv"), comment="#")
+    genes = pd.read_table(Path(sf.__file__).parent / "core" / "cell_cycle_genes.tsv", comment="#")
     adata.var_names = [*genes["names"].str.split().str[0], *adata.var_names[len(genes) :]]
     adata = adata[(adata.obs["cell_type"] != "type_2") | (adata.obs["batch"] == "batch_1")].copy()
     adata.obs["time"] = adata.obsm["X_pca"][:, 0]
