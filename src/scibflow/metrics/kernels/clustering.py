@@ -28,6 +28,7 @@ def leiden_sweep(graph: sparse.csr_array, seed: int) -> list[Ints]:
     strengths = graph.sum(axis=1, dtype=float)
 
     def cluster(job: tuple[float, np.random.Generator]) -> Ints:
+        """Run Leiden at one resolution, starting with every cell alone."""
         resolution, rng = job
         found: Ints = np.arange(len(strengths))
         for _ in range(ITERATIONS):

@@ -87,12 +87,14 @@ def _membership_strengths(distances: Floats) -> Floats:
     strengths = np.empty((n_cells, k), np.float32)
     target = np.log2(k + 1)
     for cell in range(n_cells):
-        closest, summed = 0.0, 0.0
+        closest = 0.0
+        summed = 0.0
         for distance in distances[cell]:
             closest = closest if closest > 0 else distance
             summed += distance
         # The sum falls, and is convex, in the rate: Newton's steps from 0 never overshoot.
-        rate, fastest = 0.0, 1e3 * (k + 1) / max(summed, 1e-300)
+        rate = 0.0
+        fastest = 1e3 * (k + 1) / max(summed, 1e-300)
         for _ in range(64):
             total, slope = 0.0, 0.0
             for place in range(k):
@@ -112,7 +114,8 @@ def _sort_rows(indptr: Ints, indices: Ints, lengths: Floats) -> None:
     for row in range(len(indptr) - 1):
         start = np.int64(indptr[row])
         for edge in range(start + 1, np.int64(indptr[row + 1])):
-            other, length, place = indices[edge], lengths[edge], edge
+            other, length = indices[edge], lengths[edge]
+            place = edge
             while place > start and lengths[place - 1] > length:
                 indices[place], lengths[place] = indices[place - 1], lengths[place - 1]
                 place -= 1

@@ -87,7 +87,8 @@ def _weights(distances: Floats, target_entropy: float) -> Floats:
     """
     weights = np.zeros(distances.shape)
     for cell in range(len(distances)):
-        gaps, row = distances[cell], weights[cell]
+        gaps = distances[cell]
+        row = weights[cell]
         if gaps[-1] == np.inf:
             continue
         beta = 1.0

@@ -48,6 +48,7 @@ def silhouettes(points: Floats, labels: Ints, batches: Ints, queries: Ints) -> S
     result = Silhouettes(*np.full((2, len(points)), np.nan))
 
     def score(rows: slice) -> None:
+        """Fill in both silhouettes for one block of queries."""
         cells = queries[rows]
         own = run_of[cells]
         sums = _distance_sums(panels, present, ends, points[cells])
