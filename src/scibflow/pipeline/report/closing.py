@@ -6,6 +6,7 @@ from scibflow.metrics.catalog import FAILED, NOT_RUN
 from scibflow.pipeline.planning.plan import Plan
 from scibflow.pipeline.report.tables import collect
 from scibflow.pipeline.report.write import write_report
+from scibflow.results.folder import distinct_failures
 from scibflow.results.verdict import Verdict
 
 
@@ -40,7 +41,6 @@ def _failures(runs: pd.DataFrame) -> list[str]:
     lines = []
     if n_not_run := (runs["status"] == NOT_RUN).sum():
         lines.append(f"The ranking is incomplete: {n_not_run} runs have not been made.")
-    failed = runs[runs["status"] == FAILED].drop_duplicates(["dataset", "method", "reason"])
-    for run in failed.itertuples():
+    for run in distinct_failures(runs).itertuples():
         lines.append(f"Failed: {run.method} on {run.dataset}: {run.reason} (log: {run.log})")
     return lines

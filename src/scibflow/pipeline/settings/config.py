@@ -14,7 +14,15 @@ from pydantic import (
 )
 
 from scibflow.core.errors import InputError, require, require_choice
-from scibflow.metrics.catalog import ALWAYS_SCORED, METRICS, PANELS, Panel, Rescaling, Rules
+from scibflow.metrics.catalog import (
+    ALWAYS_SCORED,
+    METRICS,
+    PANELS,
+    Panel,
+    Rescaling,
+    Rules,
+    with_own_panels,
+)
 from scibflow.pipeline.settings.dataset import Dataset
 from scibflow.pipeline.settings.schema import (
     Features,
@@ -118,7 +126,7 @@ class Config(Schema):
 
     @property
     def all_panels(self) -> dict[str, Panel]:
-        return PANELS | {name: Panel(name, tuple(names)) for name, names in self.panels.items()}
+        return with_own_panels(self.panels)
 
     @cached_property
     def scored_metrics(self) -> tuple[str, ...]:
