@@ -131,7 +131,7 @@ def test_cells_that_the_metadata_lacks_are_left_out_and_counted(plan_of, read, c
     counts.obs[10:].to_csv(tmp_path / "cells.csv")
     plan = plan_of(dataset={"metadata": str(tmp_path / "cells.csv")})
     assert read(plan).obs_names.equals(counts.obs_names[10:])
-    assert plan.tasks[0].facts.notes == ["10 cells are not in cells.csv: left out."]
+    assert plan.tasks[0].summary.notes == ["10 cells are not in cells.csv: left out."]
     counts.obs.rename(index=str.upper).to_csv(tmp_path / "cells.csv")
     with pytest.raises(sf.InputError, match=r"like 'cell_1'.*'CELL_1'"):
         plan_of(dataset={"metadata": str(tmp_path / "cells.csv")})
@@ -156,7 +156,7 @@ def test_files_are_joined_on_their_shared_genes(plan_of, read, task_of, counts, 
     counts[200:, :2:-1].write_h5ad(tmp_path / "b.h5ad")
     files = {"file": {"one": str(tmp_path / "a.h5ad"), "two": str(tmp_path / "b.h5ad")}}
     plan = plan_of(dataset=files)
-    assert plan.tasks[0].facts.notes == ["8 of 300 genes are not in every file: left out."]
+    assert plan.tasks[0].summary.notes == ["8 of 300 genes are not in every file: left out."]
     assert_allclose(read(plan).X.toarray(), task_of(counts[:, 3:-5].copy()).X.toarray(), atol=1e-6)
     assert plan_of(dataset=files | {"batch_key": None}).tasks[0].batch_sizes == {
         "one": 200,
