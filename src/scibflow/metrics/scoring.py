@@ -127,9 +127,9 @@ def score(
             corrected = Matrix.of(expression_of(adata, key))
             output = embed_expression(corrected, n_comps)
             if "hvg_overlap" in names:
-                unintegrated.variable_genes = variable_genes_per_batch(original(), batches)
+                unintegrated.variable_genes = variable_genes_per_batch(*original().moments(batches))
                 variable_genes = variable_genes_per_batch(
-                    corrected, batches, unintegrated.variable_genes
+                    *corrected.moments(batches), like=unintegrated.variable_genes
                 )
         else:
             output = graph_from(adata.obsp[key], f"obsp[{key!r}]")

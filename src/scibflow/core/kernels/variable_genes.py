@@ -86,17 +86,13 @@ def embed_expression(matrix: Matrix, n_comps: int, genes: Bools | None = None) -
     return pca(matrix, n_comps).scores
 
 
-def variable_genes_per_batch(
-    matrix: Matrix, batches: Ints, like: Bools | None = None, among: Bools | slice = slice(None)
-) -> Bools:
-    """Return a mask of each batch's most variable genes, as batches x genes.
+def variable_genes_per_batch(means: Floats, variances: Floats, like: Bools | None = None) -> Bools:
+    """Return a mask of each batch's most variable genes. All the arrays are batches x genes.
 
     A batch gets `GENES_FOR_OVERLAP` genes, or half of those that it expresses if that is fewer. If
-    `like` is an earlier result, it gets as many as it has there. `among` selects the genes that
-    are considered, which are then the columns of the result.
+    `like` is an earlier result, it gets as many as it has there.
     """
-    means, variances = matrix.moments(batches)
-    dispersions = list(map(normalized_dispersion, means[:, among], variances[:, among]))
+    dispersions = list(map(normalized_dispersion, means, variances))
     if like is None:
         n_expressed = np.isfinite(dispersions).sum(axis=1)
         counts = np.minimum(n_expressed // 2, GENES_FOR_OVERLAP)

@@ -64,7 +64,7 @@ def _embedding(result: AnnData, rows: np.ndarray, dimensions: int | None) -> np.
 def _variable_genes(matrix: Matrix, batches: np.ndarray, run: Run, layout: Layout) -> np.ndarray:
     """Mark each batch's variable genes after integration, as many as it had before."""
     unintegrated = store.read_h5ad(layout.unintegrated_summary(run.task)).uns["variable_genes"]
-    return variable_genes_per_batch(matrix, batches, like=unintegrated[run.features])
+    return variable_genes_per_batch(*matrix.moments(batches), like=unintegrated[run.features])
 
 
 def _positions(returned: pd.Index, expected: pd.Index, what: str) -> np.ndarray:

@@ -32,10 +32,11 @@ def unintegrated_summary(task: AnnData, threads: int) -> AnnData:
         summary = UnintegratedSummary.of(
             matrix, task.var_names, batches, labels, _conditions(task.obs), ALWAYS_SCORED
         )
-    variable_genes = {
-        name: variable_genes_per_batch(matrix, batches, among=feature_set(task, name))
-        for name in ("hvg", "full")
-    }
+    means, variances = matrix.moments(batches)
+    variable_genes = {}
+    for name in "hvg", "full":
+        genes = feature_set(task, name)
+        variable_genes[name] = variable_genes_per_batch(means[:, genes], variances[:, genes])
     return AnnData(uns=vars(summary) | {"variable_genes": variable_genes})
 
 
