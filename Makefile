@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint envs/pinned.txt
 
-.PHONY: run test docs test-envs test-install bench install scib pin
+.PHONY: run test docs stage-outputs test-envs test-install bench install scib pin
 
 # The demo, or `make run CONFIG=my.yaml`.
 run: install
@@ -25,6 +25,10 @@ test-install: install
 
 docs: install
 	$(BIN)/python docs/tables.py
+
+# After raising a version in pipeline/versions.py or in a manifest.
+stage-outputs: install
+	$(BIN)/python tests/versions/stage_outputs.py
 
 bench: install
 	$(BIN)/python benchmarks/everything.py
