@@ -80,8 +80,21 @@ def test_another_seeds_crash_does_not_withhold_an_embedding(outer, write_method,
     assert set(np.unique(anndata.read_h5ad(tmp_path / embedding).obsm["embedding"])) == {7, 8}
     assert (tmp_path / "calls").read_text() == "called"  # once, though two jobs wanted it
 
-    assert outer("--force", embedding, **config).returncode == 0
-    assert (tmp_path / "calls").read_text() == "called" * 2
+
+def test_a_run_that_is_forced_by_its_path_is_made_again_and_reported(outer, write_method, tmp_path):
+    body = 'adata.obsm["embedding"] = np.random.default_rng().normal(size=(450, 5)); return adata'
+    config = {"methods": "noise", "method_dirs": write_method("noise", body), "seeds": [0, 1]}
+    embedding = f"{EMBEDDINGS}/noise/hvg-unscaled-seed1.h5ad"
+
+    def state():
+        assert outer(embedding, "scibflow_all", **config).returncode == 0
+        scores = sf.Results.read(tmp_path / "results").scores.query("method == 'noise'")
+        copied = anndata.read_h5ad(tmp_path / embedding).obsm["embedding"]
+        return np.array([*scores.groupby("seed")["value"].sum(), copied.sum()])
+
+    first = state()
+    assert outer(embedding, "--force", **config).returncode == 0
+    assert (state() != first).tolist() == [False, True, True]
 
 
 def test_a_wrong_name_is_answered_with_the_nearest(outer):

@@ -56,6 +56,17 @@ def test_each_fault_costs_only_its_own_run_and_is_never_cached(snakemake, write_
     assert set(runs(tmp_path)["status"]) == {"ok"}
 
 
+def test_a_runs_status_does_not_depend_on_what_it_prints(snakemake, write_method, tmp_path):
+    write_method("talks", f"print('Failed: not really\\nFatal Python error')\n{EMBED}")
+    folder = write_method("boasts", "print('Finished.', flush=True); os.kill(os.getpid(), 9)")
+    assert snakemake(methods="talks, boasts", method_dirs=folder).returncode == 1
+    assert runs(tmp_path)["status"].droplevel("seed").dropna().to_dict() == {
+        "unintegrated": "ok",
+        "talks": "ok",
+        "boasts": "failed",
+    }
+
+
 def test_a_failed_configs_tables_do_not_outlive_it(snakemake, write_method, tmp_path):
     folder = write_method("raises", "raise SystemExit(0)")
     assert snakemake(methods=[], method_dirs=folder).returncode == 0

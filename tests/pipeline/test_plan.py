@@ -1,11 +1,14 @@
+import shutil
 from collections import Counter
 from importlib import metadata
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import scibflow as sf
 from scibflow.pipeline.data import inspection
+from scibflow.pipeline.planning.launch import Launch
 from scibflow.pipeline.planning.planner import make_plan
 from scibflow.pipeline.storage.naming import slug
 
@@ -215,3 +218,20 @@ def test_short_runs_share_jobs_and_long_ones_do_not(plan_of):
     request = jobs[-1].request
     assert request.mem_mb(2) == pytest.approx(2 * request.mem_mb(1), abs=1)
     assert request.runtime(3) > request.runtime(2) > request.runtime(1) > 200
+
+
+def test_controls_are_found_by_their_role(plan_of, write_method):
+    write_method("control_tower", "pass")
+    folder = write_method("my_null", "pass", role="control")
+    names = {row.name for row in plan_of(methods="controls", method_dirs=folder).table}
+    assert {"my_null", "control_shuffled"} < names
+    assert "control_tower" not in names
+
+
+def test_a_written_plan_is_read_back_without_its_sources(plan_of, write_method, study):
+    folder = write_method("mine", "pass")
+    plan = plan_of(methods="mine, scanvi", method_dirs=folder)
+    Launch(plan).write()
+    shutil.rmtree(folder)
+    Path(study["file"]).unlink()
+    assert Launch.read(plan.layout.launch).plan.bundles_by_id.keys() == plan.bundles_by_id.keys()

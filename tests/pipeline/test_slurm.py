@@ -58,11 +58,13 @@ def test_the_demo(call, repository, tmp_path):
     assert (tmp_path / "results" / "report.html").exists()
 
 
-def test_memory_grows_on_retry_and_a_cancelled_job_is_told(
+def test_jobs_outlive_an_edited_config_memory_grows_and_a_cancelled_job_is_told(
     snakemake, write_method, repository, tmp_path
 ):
     embed = 'adata.obsm["embedding"] = adata.X[:, :5].toarray(); return adata'
-    write_method("hungry", f"held = np.ones(140_000_000); time.sleep(4)\n{embed}")
+    # Its retry, and the other jobs, start after the config has been spoilt.
+    spoil = "open('my.yaml', 'w').write('seeds: [0, 1, 2, 3')"
+    write_method("hungry", f"{spoil}; held = np.ones(140_000_000); time.sleep(4)\n{embed}")
     body = f"""
         if settings.seed == 1:
             os.system("scancel $SLURM_JOB_ID")

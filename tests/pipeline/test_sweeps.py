@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import scibflow as sf
+from scibflow.pipeline.report.provenance import provenance
 from scibflow.pipeline.report.write import write_report
 from scibflow.pipeline.storage import store
 
@@ -182,3 +183,16 @@ def test_with_every_label_unknown_ss_stacas_is_stacas_and_scanvi_does_not_apply(
     assert mixing["ss_stacas"] == pytest.approx(mixing["stacas"])
     (row,) = swept(plan_of(sweeps={"label_noise": sweep | {"methods": "scanvi"}}), "scanvi")
     assert "no label left" in row.reason
+
+
+def test_a_sweep_that_names_the_baseline_beside_a_renamed_one_keeps_its_methods(plan_of):
+    sweep = {"parameter": "dimensions", "levels": 5, "methods": "unintegrated, stacas"}
+    plan = plan_of(methods=[{"method": "unintegrated", "name": "raw"}], sweeps={"parameter": sweep})
+    assert {row.name for row in plan.table if row.point} == {"raw", "unintegrated", "stacas"}
+
+
+@pytest.mark.parametrize(("methods", "alpha"), [([], [0.2, 0.5]), (["stacas"], 0.8)])
+def test_a_method_that_is_only_swept_is_recorded_with_every_level(plan_of, methods, alpha):
+    sweep = {"parameter": "alpha", "levels": [0.2, 0.5], "methods": "stacas"}
+    record = provenance(plan_of(methods=methods, sweeps={"parameter": sweep}))
+    assert record["methods"]["stacas"]["parameters"]["alpha"] == alpha

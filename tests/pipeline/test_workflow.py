@@ -1,5 +1,6 @@
 """The workflow, run as users run it."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -130,15 +131,15 @@ def test_only_jobs_that_can_use_a_gpu_ask_for_one(snakemake, repository, tmp_pat
     assert [rule for rule, needs in jobs.items() if "gpu" in needs] == ["integrate_on_gpu"]
 
 
-def test_another_workflow_can_use_it_as_a_module(call, repository, study, tmp_path):
-    settings = {"datasets": {"study": study}, "methods": [], "outdir": "benchmark"}
-    (tmp_path / "Snakefile").write_text(
-        f"module scibflow:\n    snakefile: {str(repository / 'Snakefile')!r}\n"
-        f"    config: {settings}\n\nuse rule * from scibflow as scibflow_*\n"
-    )
-    result = call("snakemake", "--cores", "2", "scibflow_all")
-    assert result.returncode == 0, result.stdout
-    assert sf.Results.read(tmp_path / "benchmark").datasets == ["study"]
+def test_snakemakes_linter_misses_only_conda_environments(snakemake, tmp_path):
+    """Most rules run where scibflow is installed, so they have no environment of their own."""
+    output = snakemake("--lint", "json", methods=[]).stdout
+    findings = json.loads(output[output.index("{") :])
+    titles = {
+        lint["title"] for kind in findings.values() for each in kind for lint in each["lints"]
+    }
+    assert titles == {"Specify a conda environment or container for each rule."}
+    assert not (tmp_path / "results").exists()
 
 
 @pytest.mark.parametrize(("preset", "n_datasets"), [("stacas_study", 4), ("coralysis_study", 5)])

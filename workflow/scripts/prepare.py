@@ -7,6 +7,6 @@ layout = launch.plan.layout
 task = launch.plan.tasks_by_data[snakemake.wildcards.data]
 
 with recorded(layout.prepare_step(task.data_id), launch.id):
-    from scibflow.pipeline.data.task import prepare  # NumPy loads after the threads are limited
+    from scibflow.pipeline.data.task import prepare  # Numba loads after the threads are limited
 
     prepare(task, layout)

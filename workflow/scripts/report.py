@@ -7,7 +7,7 @@ launch = Launch.read(snakemake.params.launch)
 plan = launch.plan
 
 with recorded(plan.layout.report_step, launch.id):
-    # NumPy loads after the threads are limited.
+    # Numba loads after the threads are limited.
     from scibflow.pipeline.report.closing import closing_lines
     from scibflow.pipeline.report.write import write_report
 

@@ -7,6 +7,6 @@ layout = launch.plan.layout
 task = launch.plan.tasks_by_labels[snakemake.wildcards.labels]
 
 with recorded(layout.unintegrated_step(task.data_id, task.labels_digest), launch.id):
-    from scibflow.pipeline.running import steps  # NumPy loads after the threads are limited
+    from scibflow.pipeline.running import steps  # Numba loads after the threads are limited
 
     steps.summarize_unintegrated(task, layout, snakemake.threads)

@@ -73,6 +73,11 @@ class Plan:
         return joined(self.single_bundles.values(), self.layout)
 
     @cached_property
+    def bundle_of(self) -> dict[str, Bundle]:
+        """The one of `bundles` that has each run, by the run's id."""
+        return {run.id: bundle for bundle in self.bundles for run in bundle.runs}
+
+    @cached_property
     def single_bundles(self) -> dict[str, Bundle]:
         """For each run's id, a job that makes it alone: a user's rule need not wait for others."""
         return one_bundle_per_run(self.runs, self.layout)

@@ -8,6 +8,7 @@ from filelock import FileLock
 from scibflow.core.files import replacing
 from scibflow.pipeline.planning.bundles import Bundle
 from scibflow.pipeline.planning.launch import Launch
+from scibflow.pipeline.planning.plan import Plan
 from scibflow.pipeline.records.run import Run
 from scibflow.pipeline.running.isolation import attempt
 from scibflow.pipeline.storage import store
@@ -43,8 +44,8 @@ def _steps(run: Run, layout: Layout) -> dict[str, StepFiles]:
 def _complete(run: Run, launch: Launch, threads: int) -> str:
     """Make what is missing of a run. Return a line on its failure, or else nothing."""
     layout = launch.plan.layout
-    if layout.run_folder(run).exists() and _needs_a_fresh_start(run, launch):
-        shutil.rmtree(layout.run_folder(run))
+    if _must_be_made(run, launch):
+        _forget(run, launch.plan)
     for name, step in _steps(run, layout).items():
         if step.result.exists():
             continue
@@ -53,12 +54,19 @@ def _complete(run: Run, launch: Launch, threads: int) -> str:
     return ""
 
 
-def _needs_a_fresh_start(run: Run, launch: Launch) -> bool:
-    """Scores and UMAPs must not outlive the output that they are of."""
+def _must_be_made(run: Run, launch: Launch) -> bool:
     step = launch.plan.layout.integrate_step(run)
     record = step.read_status()
     is_from_this_launch = record is not None and record.launch == launch.id
     return not step.result.exists() or (run.id in launch.forced and not is_from_this_launch)
+
+
+def _forget(run: Run, plan: Plan) -> None:
+    """Void all that came from the run's earlier output: its scores, its UMAP and the report."""
+    plan.layout.report_step.result.unlink(missing_ok=True)
+    plan.bundle_of[run.id].scores.unlink(missing_ok=True)
+    if plan.layout.run_folder(run).exists():
+        shutil.rmtree(plan.layout.run_folder(run))
 
 
 def _write_scores(bundle: Bundle) -> None:

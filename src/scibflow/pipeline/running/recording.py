@@ -12,22 +12,14 @@ from scibflow.core.errors import InputError
 from scibflow.metrics.catalog import OK
 from scibflow.pipeline.storage.status import STARTED, Status, StepFiles
 
-THREAD_SETTINGS = [
-    "NUMBA_NUM_THREADS",
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "NPROC",
-]
-
 
 class StepFailure(Exception):
     """A failure whose message says all, so that a traceback would add nothing."""
 
 
 def limit_threads(threads: int) -> None:
-    """Call this before importing NumPy. Snakemake's own limits reach neither Numba nor JAX."""
-    os.environ.update(dict.fromkeys(THREAD_SETTINGS, str(threads)))
+    """Call this before importing Numba or JAX. Snakemake limits only BLAS and OpenMP."""
+    os.environ.update(NUMBA_NUM_THREADS=str(threads), NPROC=str(threads))
 
 
 def log_to(log: Path | str) -> None:

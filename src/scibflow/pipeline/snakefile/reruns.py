@@ -42,8 +42,11 @@ def has_work(bundle: Bundle, launch: Launch) -> bool:
 
 
 def is_report_current(plan: Plan) -> bool:
+    """Whether the report is whole, and shows this plan's runs as they now are."""
     record = plan.layout.report_step.result
-    return record.exists() and store.read_json(record)["report_id"] == plan.report_id
+    if not (record.exists() and plan.layout.page.exists()):
+        return False
+    return store.read_json(record)["report_id"] == plan.report_id
 
 
 def is_copy(copy: Path, original: Path) -> bool:

@@ -1,13 +1,13 @@
 """What the Snakemake process that the user starts does before any job."""
 
 import atexit
+import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import psutil
-import yaml
 from filelock import FileLock, Timeout
 from snakemake.settings.types import DeploymentMethod
 
@@ -82,10 +82,9 @@ def _lock(layout: Layout) -> None:
 
 
 def _freeze_config(workflow: Any, layout: Layout) -> None:
-    """Give the jobs a copy of the config files: Snakemake would fail on a half-edited one."""
+    """Give the jobs copies of the config files, as Snakemake would fail on a half-edited one."""
     settings = workflow.config_settings
-    if settings.configfiles:
-        layout.config_at_launch.write_text(
-            yaml.safe_dump(settings.overwrite_config, sort_keys=False)
-        )
-        settings.configfiles = [layout.config_at_launch.absolute()]
+    settings.configfiles = [
+        shutil.copyfile(file, layout.config_at_launch(number, file.suffix).absolute())
+        for number, file in enumerate(settings.configfiles)
+    ]

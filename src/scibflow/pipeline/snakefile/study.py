@@ -96,6 +96,8 @@ class Study:
             _print_last(store.read_json(self.layout.report_step.result)["closing_lines"])
 
     def report_what_finished(self) -> None:
+        if reruns.is_report_current(self.plan):
+            return  # the job that failed was none of the benchmark's
         from scibflow.pipeline.report.closing import report_after_failure  # slow to import
 
         _print_last(report_after_failure(self.plan))

@@ -128,9 +128,8 @@ class Layout:
     def launch(self) -> Path:
         return self._notes / "launch.pickle"
 
-    @property
-    def config_at_launch(self) -> Path:
-        return self._notes / "config.yaml"
+    def config_at_launch(self, number: int, suffix: str) -> Path:
+        return self._notes / f"launch-config-{number}{suffix}"
 
     @property
     def content_digests(self) -> Path:
