@@ -13,25 +13,38 @@ from scibflow.core.errors import InputError
 from scibflow.pipeline.storage.naming import digest
 
 CACHE_SETTING = "SCIBFLOW_CACHE"
-RETRIES, TIMEOUT_SECONDS = 3, 60
+RETRIES = 3
+TIMEOUT_SECONDS = 60
 
 
 def cached(url: str, sha256: str | None) -> Path:
+    """Return the path in the user's cache at which a download is, or will be, kept."""
     folder = pooch.utils.cache_location(pooch.os_cache("scibflow"), env=CACHE_SETTING)
-    return folder / f"{digest(url, sha256 and sha256.lower())}.h5ad"
+    name = digest(url, sha256.lower() if sha256 else None)
+    return folder / f"{name}.h5ad"
 
 
 def download(url: str, sha256: str | None) -> Path:
+    """Download an `.h5ad` file into the cache, unless it is there, and return its path."""
     path = cached(url, sha256)
     path.parent.mkdir(parents=True, exist_ok=True)
-    files = pooch.Pooch(path.parent, "", {path.name: sha256}, {path.name: url}, RETRIES)
+    cache = pooch.Pooch(
+        path=path.parent,
+        base_url="",
+        registry={path.name: sha256},
+        urls={path.name: url},
+        retry_if_failed=RETRIES,
+    )
 
     def resume(url: str, destination: str, _: Any) -> None:
-        _fill(path.with_suffix(".part"), url).replace(destination)
+        partial = path.with_suffix(".part")
+        _download_the_rest(url, partial)
+        _require_whole_h5ad(partial)
+        partial.replace(destination)
 
     try:
         with FileLock(path.with_suffix(".lock")):
-            files.fetch(path.name, downloader=resume)
+            cache.fetch(path.name, downloader=resume)
     except (OSError, ValueError) as error:
         raise InputError(
             f"{url} could not be downloaded ({' '.join(str(error).split())}). Run again to resume, "
@@ -40,22 +53,26 @@ def download(url: str, sha256: str | None) -> Path:
     return path
 
 
-def _fill(partial: Path, url: str) -> Path:
-    """Add what is missing to the partial file. pooch tries again after a ValueError."""
-    import h5py
-
-    have = partial.stat().st_size if partial.exists() else 0
+def _download_the_rest(url: str, partial: Path) -> None:
+    """Add what the partial file lacks, or start again if the server cannot resume."""
+    n_bytes = partial.stat().st_size if partial.exists() else 0
     options = {"compression": "disable", "transport_params": {"timeout": TIMEOUT_SECONDS}}
     try:
         with smart_open.open(url, "rb", **options) as source:
-            resumed = have and source.seekable() and source.seek(have) == have
-            with partial.open("ab" if resumed else "wb") as file:
+            is_resumed = n_bytes > 0 and source.seekable() and source.seek(n_bytes) == n_bytes
+            with partial.open("ab" if is_resumed else "wb") as file:
                 shutil.copyfileobj(source, file)
     except HTTPError as error:
+        # pooch tries again after a ValueError.
         raise ValueError(f"it was cut short: {error}") from None
+
+
+def _require_whole_h5ad(path: Path) -> None:
+    """Delete and refuse an error page or a truncated file, which may have no hash to fail."""
+    import h5py
+
     try:
-        h5py.File(partial).close()  # without a hash, this is what finds an error page or a stub
+        h5py.File(path).close()
     except OSError:
-        partial.unlink()
+        path.unlink()
         raise ValueError("the answer was empty, or not a whole .h5ad file") from None
-    return partial
