@@ -1,1 +1,1 @@
-"""A user's files, which are only ever read, and the tasks made from them."""
+"""Reading a user's files, which are never changed, and preparing tasks from them."""

@@ -1,4 +1,4 @@
-"""One file of any format, opened so that its matrices are read only when asked for."""
+"""Opening an `.h5ad`, `.zarr` or 10x file; its matrices stay on disk if the format allows."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +10,7 @@ from typing import Any
 
 import anndata
 import h5py
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 from anndata.io import read_elem, sparse_dataset
@@ -22,7 +23,19 @@ from scibflow.core.errors import InputError, require
 
 @dataclass
 class OpenedFile:
-    """`matrices` are by the name that a config gives them: X, raw, or a layer's."""
+    """The contents of a data file, in one form whatever its format.
+
+    Attributes
+    ----------
+    obs
+        The cells' annotations.
+    genes, raw_genes
+        The genes of `X` and the layers, and those of `raw`. Names may repeat.
+    matrices
+        The matrices, by the name that a config gives them: X, raw, or a layer's.
+    obsm
+        The cells' embeddings.
+    """
 
     obs: pd.DataFrame
     genes: pd.Index
@@ -31,16 +44,24 @@ class OpenedFile:
     obsm: Mapping[str, Any]
 
     def genes_of(self, matrix: str) -> pd.Index:
-        return unique(self.raw_genes if matrix == "raw" else self.genes)
+        """Return the genes of the matrix of that name, with repeated names made unique."""
+        return unique_names(self.raw_genes if matrix == "raw" else self.genes)
 
     @classmethod
     def of(cls, adata: AnnData) -> "OpenedFile":
+        """Wrap an AnnData that is already in memory."""
         raw = adata.raw
-        matrices = _by_name(adata.X, raw and raw.X, adata.layers)
-        return cls(adata.obs, adata.var_names, (raw or adata).var_names, matrices, adata.obsm)
+        return cls(
+            obs=adata.obs,
+            genes=adata.var_names,
+            raw_genes=adata.var_names if raw is None else raw.var_names,
+            matrices=_name_matrices(adata.X, None if raw is None else raw.X, adata.layers),
+            obsm=adata.obsm,
+        )
 
 
-def unique(names: pd.Index) -> pd.Index:
+def unique_names(names: pd.Index) -> pd.Index:
+    """Return the names as text, with a number added to each repeat."""
     return make_index_unique(pd.Index(names.astype(str), dtype=object).rename(None))
 
 
@@ -51,6 +72,7 @@ def shared_genes(of_each_file: Iterable[pd.Index]) -> pd.Index:
 
 @contextmanager
 def opened(path: Path, assay: str) -> Iterator[OpenedFile]:
+    """Open a data file for the length of a `with` block, or say why it cannot be read."""
     require(
         path.suffix.lower() not in (".rds", ".rdata", ".qs", ".h5seurat"),
         f"{path} is an R object. Convert it in R with "
@@ -59,21 +81,22 @@ def opened(path: Path, assay: str) -> Iterator[OpenedFile]:
     with ExitStack() as stack:
         try:
             with warnings.catch_warnings(action="ignore"):  # of old formats and repeated names
-                part = _open(path, assay, stack)
+                file = _open(path, assay, stack)
         except (OSError, KeyError, ValueError) as error:
             raise InputError(
                 f"{path} cannot be read as an .h5ad, .zarr or 10x .h5 file, or a 10x mtx folder "
                 f"({' '.join(str(error).split())})."
             ) from None
-        yield part
+        yield file
 
 
 def is_current_h5ad(path: Path) -> bool:
-    """Since anndata 0.7, `obs` is a group, and each part of a file can be read by itself."""
+    """Whether this is an `.h5ad` of anndata 0.7 or later, whose elements can be read singly."""
     return path.is_file() and _class_of_obs(path) is h5py.Group
 
 
 def read_whole(path: Path, assay: str) -> AnnData:
+    """Read a data file of any format into memory."""
     if _is_zarr(path):
         return anndata.read_zarr(path)
     if path.is_file() and _class_of_obs(path):
@@ -82,12 +105,13 @@ def read_whole(path: Path, assay: str) -> AnnData:
 
 
 def _open(path: Path, assay: str, stack: ExitStack) -> OpenedFile:
+    """Open a file lazily if its format allows; `stack` closes it."""
     if is_current_h5ad(path):
-        return _lazily(stack.enter_context(h5py.File(path)))
+        return _open_lazily(stack.enter_context(h5py.File(path)))
     if _is_zarr(path):
         import zarr
 
-        return _lazily(zarr.open_group(path, mode="r"))
+        return _open_lazily(zarr.open_group(path, mode="r"))
     return OpenedFile.of(read_whole(path, assay))
 
 
@@ -96,29 +120,56 @@ def _is_zarr(path: Path) -> bool:
 
 
 def _class_of_obs(path: Path) -> type | None:
+    """Return what an HDF5 file's `obs` is: a group, an old file's dataset, or None if absent."""
     with h5py.File(path) as file:
         return file.get("obs", getclass=True)
 
 
-def _lazily(group: Any) -> OpenedFile:
-    def lazy(element: Any) -> Any:
-        encoding = element is not None and element.attrs.get("encoding-type")
-        if encoding in ("csr_matrix", "csc_matrix"):
-            return sparse_dataset(element)
-        if encoding == "dataframe":
-            return read_elem(element)
-        return element if hasattr(element, "shape") and encoding != "null" else None
+def _open_lazily(root: Any) -> OpenedFile:
+    """Read the annotations of an HDF5 or Zarr store, and leave its matrices on disk."""
+    genes = read_elem(root["var"]).index
+    raw = _lazy_matrix(root.get("raw/X"))
+    raw_genes = genes if raw is None else read_elem(root["raw/var"]).index
+    matrices = _name_matrices(_lazy_matrix(root.get("X")), raw, _lazy_matrices(root, "layers"))
+    return OpenedFile(
+        obs=read_elem(root["obs"]),
+        genes=genes,
+        raw_genes=raw_genes,
+        matrices=matrices,
+        obsm=_lazy_matrices(root, "obsm"),
+    )
 
-    def children(name: str) -> dict[str, Any]:
-        return {key: lazy(group[name][key]) for key in group.get(name, ())}
 
-    genes, raw = read_elem(group["var"]).index, lazy(group.get("raw/X"))
-    raw_genes = genes if raw is None else read_elem(group["raw/var"]).index
-    matrices = _by_name(lazy(group.get("X")), raw, children("layers"))
-    return OpenedFile(read_elem(group["obs"]), genes, raw_genes, matrices, children("obsm"))
+def _lazy_matrices(root: Any, group: str) -> dict[str, Any]:
+    return {key: _lazy_matrix(root[group][key]) for key in root.get(group, ())}
+
+
+def _lazy_matrix(element: Any) -> Any:
+    """Return a stored element as a matrix that can be sliced, or None if it is no matrix."""
+    if element is None:
+        return None
+    encoding = element.attrs.get("encoding-type")
+    if encoding in ("csr_matrix", "csc_matrix"):
+        return sparse_dataset(element)
+    if encoding == "dataframe":
+        return read_elem(element)
+    is_dense = hasattr(element, "shape") and encoding != "null"
+    return element if is_dense else None
+
+
+def _name_matrices(x: Any, raw: Any, layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the matrices that exist, by name. A layer called X or raw becomes `layers/NAME`."""
+    matrices = {"X": x, "raw": raw}
+    for name, layer in layers.items():
+        if name in ("X", "raw"):
+            matrices[f"layers/{name}"] = layer
+        elif name:
+            matrices[name] = layer
+    return {name: matrix for name, matrix in matrices.items() if matrix is not None}
 
 
 def _read_10x(path: Path, assay: str) -> AnnData:
+    """Read the genes or the antibodies of a 10x `.h5` file or `mtx` folder."""
     if path.is_dir():
         adata = _read_mtx(path)
     else:
@@ -127,36 +178,40 @@ def _read_10x(path: Path, assay: str) -> AnnData:
         adata = scanpy.read_10x_h5(path, gex_only=False)
     if "feature_types" not in adata.var:
         return adata
-    kind = "Gene Expression" if assay == "rna" else "Antibody Capture"
-    require((adata.var["feature_types"] == kind).any(), f"it has no {kind} features")
-    return adata[:, adata.var["feature_types"] == kind].copy()
+    feature_type = "Gene Expression" if assay == "rna" else "Antibody Capture"
+    is_wanted = adata.var["feature_types"] == feature_type
+    require(is_wanted.any(), f"it has no {feature_type} features")
+    return adata[:, is_wanted].copy()
 
 
 def _read_mtx(folder: Path) -> AnnData:
-    """scanpy's reader takes neither STARsolo's plain files nor GEO's prefixes unasked."""
+    """Read a 10x `mtx` folder.
 
-    def file(*names: str) -> Path:
-        found = [
-            path
-            for name in names
-            for path in sorted(folder.glob(f"*{name}*"))
-            if path.name[0] != "."
-        ]
-        samples = {path.name.removesuffix(".gz") for path in found}
-        require(len(samples) == 1, f"it has {len(samples)} files called {names[0]}, and needs one")
-        return found[0]
-
-    def table(*names: str) -> pd.DataFrame:
-        return pd.read_table(file(*names), header=None, dtype=str, keep_default_na=False)
-
-    values = sparse.csr_matrix(mmread(file("matrix.mtx")).T, dtype="f")
-    features, cells = table("features.tsv", "genes.tsv"), table("barcodes.tsv")[0]
-    var = features.set_index(min(1, features.shape[1] - 1)).rename(columns={2: "feature_types"})
-    return AnnData(
-        values, pd.DataFrame(index=cells.tolist()), var.rename_axis(None).filter(["feature_types"])
-    )
+    scanpy's reader takes neither STARsolo's plain files nor GEO's prefixes unasked.
+    """
+    counts = sparse.csr_matrix(mmread(_only_file(folder, "matrix.mtx")).T, dtype=np.float32)
+    features = _read_tsv(_only_file(folder, "features.tsv", "genes.tsv"))
+    barcodes = _read_tsv(_only_file(folder, "barcodes.tsv"))[0]
+    # The features' columns are the ID, the symbol and the type; the last two may be absent.
+    name_column = 1 if features.shape[1] > 1 else 0
+    var = features.set_index(name_column).rename_axis(None)
+    var = var.rename(columns={2: "feature_types"}).filter(["feature_types"])
+    return AnnData(counts, obs=pd.DataFrame(index=barcodes.tolist()), var=var)
 
 
-def _by_name(x: Any, raw: Any, layers: Mapping[str, Any]) -> dict[str, Any]:
-    named = {f"layers/{k}" if k in ("X", "raw") else k: v for k, v in layers.items() if k}
-    return {k: v for k, v in ({"X": x, "raw": raw} | named).items() if v is not None}
+def _only_file(folder: Path, *names: str) -> Path:
+    """Return the folder's one file with any of these names, whatever its prefix or suffix."""
+    found = [
+        path
+        for name in names
+        for path in sorted(folder.glob(f"*{name}*"))
+        if not path.name.startswith(".")
+    ]
+    # A file and its gzipped copy count as one.
+    distinct = {path.name.removesuffix(".gz") for path in found}
+    require(len(distinct) == 1, f"it has {len(distinct)} files called {names[0]}, and needs one")
+    return found[0]
+
+
+def _read_tsv(path: Path) -> pd.DataFrame:
+    return pd.read_table(path, header=None, dtype=str, keep_default_na=False)

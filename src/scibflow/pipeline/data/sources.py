@@ -1,4 +1,4 @@
-"""A dataset's files or its simulation, as parts; and reading chosen cells from them."""
+"""Opening a dataset's files, or simulating it, and reading some of its cells."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -17,51 +17,67 @@ from scibflow.pipeline.settings.dataset import Dataset, Simulation
 VALUES_PER_READ = 50_000_000
 
 
-def parts(dataset: Dataset, files: InputFiles) -> Iterator[tuple[str, OpenedFile]]:
+def opened_files(dataset: Dataset, files: InputFiles) -> Iterator[tuple[str, OpenedFile]]:
+    """Yield each of a dataset's files with its name, open until the next is asked for.
+
+    A simulation is one file without a name.
+    """
     if dataset.simulate:
         yield "", OpenedFile.of(simulated(dataset.simulate))
     for name, path in files.parts.items():
-        with opened(path, dataset.assay) as part:
-            yield name, part
+        with opened(path, dataset.assay) as file:
+            yield name, file
 
 
 def simulated(design: Simulation, **changes: Any) -> AnnData:
+    """Simulate the counts that a config describes, with `changes` to its design."""
     options = design.model_dump() | changes
-    scene, seed = options.pop("scene"), options.pop("seed")
+    scene = options.pop("scene")
+    seed = options.pop("seed")
     if scene != "plain":
         options |= datasets.scib_scene(int(scene.removeprefix("scib_")), options["depth"])
     return datasets.simulate(**options, rng=seed, n_jobs=1)
 
 
-def rows_by_part(task: Task, rows: NDArray[Any]) -> Iterator[tuple[OpenedFile, NDArray[Any]]]:
-    """Yield each part with its own numbers for those of the dataset's `rows` that are in it."""
+def rows_by_file(task: Task, rows: NDArray[Any]) -> Iterator[tuple[OpenedFile, NDArray[Any]]]:
+    """Yield each file with those of the dataset's `rows` that it holds, counted from its start."""
     start = 0
-    for _, part in parts(task.dataset, task.files):
-        yield part, rows[(rows >= start) & (rows < start + len(part.obs))] - start
-        start += len(part.obs)
+    for _, file in opened_files(task.dataset, task.files):
+        stop = start + len(file.obs)
+        yield file, _rows_within(rows, start, stop)
+        start = stop
 
 
 def read_rows(matrix: Any, rows: NDArray[Any], convert: Callable[[Any], Any]) -> Any:
-    """Read ascending rows in blocks, so that neither a dense matrix nor unwanted rows pile up."""
-    whole = len(rows) == matrix.shape[0]
-    if getattr(matrix, "format", None) == "csc" or (whole and hasattr(matrix, "format")):
+    """Read a matrix's `rows`, which ascend, into the sparse matrix that `convert` makes."""
+    wants_all = len(rows) == matrix.shape[0]
+    sparse_format = getattr(matrix, "format", None)
+    # Any block of a CSC matrix's rows costs as much as reading it whole.
+    if sparse_format == "csc" or (sparse_format and wants_all):
         matrix = convert(matrix.to_memory() if hasattr(matrix, "to_memory") else matrix)
-        return matrix if whole else matrix[rows]
-    step = max(1, VALUES_PER_READ // matrix.shape[1])
-    blocks = [
-        convert(matrix[start : start + step][rows[(rows >= start) & (rows < start + step)] - start])
-        for start in range(0, matrix.shape[0], step)
-    ]
+        return matrix if wants_all else matrix[rows]
+
+    # In blocks, so that neither a dense matrix nor unwanted rows pile up.
+    rows_per_read = max(1, VALUES_PER_READ // matrix.shape[1])
+    blocks = []
+    for start in range(0, matrix.shape[0], rows_per_read):
+        stop = start + rows_per_read
+        blocks.append(convert(matrix[start:stop][_rows_within(rows, start, stop)]))
     return sparse.vstack(blocks, format="csr")
 
 
 def read_embedding(task: Task, key: str, rows: pd.Series) -> NDArray[Any]:
-    """Return the user's own `obsm[key]`, for ascending rows."""
-    found = [
-        read_rows(_sliceable(part.obsm[key]), own, sparse.csr_array).toarray()
-        for part, own in rows_by_part(task, rows.to_numpy())
+    """Read the user's own embedding, `obsm[key]`, for the dataset's `rows`, which ascend."""
+    of_each_file = [
+        read_rows(_sliceable(file.obsm[key]), file_rows, sparse.csr_array).toarray()
+        for file, file_rows in rows_by_file(task, rows.to_numpy())
     ]
-    return np.vstack(found)
+    return np.vstack(of_each_file)
+
+
+def _rows_within(rows: NDArray[Any], start: int, stop: int) -> NDArray[Any]:
+    """Return the `rows` from `start` up to `stop`, counted from `start`."""
+    return rows[(rows >= start) & (rows < stop)] - start
 
 
 def _sliceable(values: Any) -> Any:
