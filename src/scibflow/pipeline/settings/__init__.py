@@ -1,1 +1,1 @@
-"""What the config and the methods' manifests may say."""
+"""The schemas of the config and of the methods' manifests, and the reading of their files."""

@@ -40,6 +40,7 @@ DEFAULT_METHODS = ["coralysis", "stacas", "ss_stacas", "harmony", "scanorama", "
 
 
 def is_embedding_size(value: Any) -> bool:
+    """Whether a value from the config is a whole number above 1, as a number or as text."""
     return str(value).isdigit() and int(value) > 1
 
 
@@ -52,6 +53,8 @@ MetricName = Annotated[str, AfterValidator(_known_metric)]
 
 
 class MethodEntry(Schema):
+    """An entry of `methods`: a method, and how its runs differ from the others'."""
+
     method: str = Field(description="The method's folder.")
     name: str | None = Field(None, description="Its name in the results, if it appears twice.")
     parameters: dict[str, Any] = Field({}, description="Changes to the defaults in its manifest.")
@@ -64,11 +67,15 @@ class MethodEntry(Schema):
 
 
 class LabelDamage(Schema):
+    """The config's `labels`: how the true labels are spoiled before a method gets them."""
+
     unknown: Share = Field(0.15, description="Share of all cells that lose their label.")
     shuffled: Share = Field(0.2, description="Share of all cells whose labels are then permuted.")
 
 
 class Scoring(Schema):
+    """The config's `metrics`: which code computes them, and which are added to the panels'."""
+
     engine: Literal["scibflow", "scib"] = Field(
         "scibflow", description="`scib` takes scIB's metrics from that package's own code."
     )
@@ -76,6 +83,8 @@ class Scoring(Schema):
 
 
 class Config(Schema):
+    """A whole config: the datasets, the methods, the grid of runs, and how they are ranked."""
+
     datasets: dict[Name, Dataset] = Field(min_length=1, description="The datasets, by name.")
     methods: ListOf[MethodEntry] = Field(
         [],
@@ -126,10 +135,12 @@ class Config(Schema):
 
     @property
     def all_panels(self) -> dict[str, Panel]:
+        """The built-in panels of metrics and the user's own, by name."""
         return with_own_panels(self.panels)
 
     @cached_property
     def scored_metrics(self) -> tuple[str, ...]:
+        """The metrics that are computed for every run, in the catalogue's order."""
         wanted = set(ALWAYS_SCORED).union(self.metrics.extra, *self.panels.values())
         return tuple(name for name in METRICS if name in wanted)
 
@@ -146,33 +157,41 @@ class Config(Schema):
     @field_validator("methods", mode="before")
     @classmethod
     def _expand_names(cls, entries: Any) -> Any:
+        """Let a bare name stand for the entry `{method: name}`."""
         entries = as_list(entries)
         return [{"method": entry} if isinstance(entry, str) else entry for entry in entries]
 
     @field_validator("dimensions", mode="before")
     @classmethod
     def _number_or_native(cls, value: Any) -> Any:
-        valid = value == "native" or is_embedding_size(value)
-        require(valid, f"Give a whole number above 1, or `native`, not {value!r}.")
+        require(
+            value == "native" or is_embedding_size(value),
+            f"Give a whole number above 1, or `native`, not {value!r}.",
+        )
         return value
 
     @field_validator("outdir")
     @classmethod
     def _no_wildcards(cls, outdir: str) -> str:
-        require(not {"{", "}"} & set(outdir), "Snakemake cannot write to a path with braces.")
+        has_braces = "{" in outdir or "}" in outdir
+        require(not has_braces, "Snakemake cannot write to a path with braces.")
         return outdir
 
     @model_validator(mode="after")
     def _usable_panels(self) -> Self:
+        """Check that the user's panels can be ranked, and that the leading panel exists."""
         for name in self.panels:
             require(name not in PANELS, f"The panel {name!r} is built in; give yours another name.")
-            both = self.all_panels[name].has_both_groups
-            require(both, f"The panel {name!r} needs both a batch metric and a bio metric.")
+            require(
+                self.all_panels[name].has_both_groups,
+                f"The panel {name!r} needs both a batch metric and a bio metric.",
+            )
         require_choice("panel", self.panel, self.all_panels)
         return self
 
     @model_validator(mode="after")
     def _distinct_sweeps(self) -> Self:
+        """Check that sweeps name known datasets, and that no two of a dataset share a title."""
         for sweep in self.sweeps.entries:
             for dataset in sweep.datasets:
                 require_choice("dataset", dataset, self.datasets)

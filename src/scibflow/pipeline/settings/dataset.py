@@ -7,10 +7,13 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, mo
 from scibflow.core.errors import require
 from scibflow.pipeline.settings.schema import Name, Names, Schema, Seed, one_or_more
 
+# The column that names each cell's file, in a dataset of several.
 FILE_COLUMN = "file"
 
 
 class Simulation(Schema):
+    """A dataset's `simulate`: the design of the simulated counts that stand in for a file."""
+
     scene: Literal["plain", "scib_1", "scib_2"] = Field(
         "plain",
         description="`scib_1` is scIB's 6 batches and 7 types of unequal proportions and depths, "
@@ -27,12 +30,17 @@ class Simulation(Schema):
 
     @model_validator(mode="after")
     def _scenes_fix_their_design(self) -> Self:
-        changed = self.scene != "plain" and {"n_batches", "n_types"} & self.model_fields_set
-        require(not changed, f"The scene {self.scene} has its own batches and types.")
+        if self.scene != "plain":
+            require(
+                self.model_fields_set.isdisjoint({"n_batches", "n_types"}),
+                f"The scene {self.scene} has its own batches and types.",
+            )
         return self
 
 
 class Dataset(Schema):
+    """An entry of `datasets`: where the data is, and which columns and matrices to use."""
+
     file: dict[Name, str] = Field(
         {},
         description="An `.h5ad`, `.zarr` or 10x `.h5` file, or a 10x `mtx` folder. For one file "
@@ -85,14 +93,16 @@ class Dataset(Schema):
     @classmethod
     def _by_name(cls, files: Any) -> Any:
         """Let a path that was given no name stand for itself."""
-        return files if isinstance(files, dict) else {str(p): p for p in one_or_more(files)}
+        if isinstance(files, dict):
+            return files
+        return {str(path): path for path in one_or_more(files)}
 
     @model_validator(mode="after")
-    def _usable(self) -> Self:
-        require(
-            bool(self.file or self.url) != bool(self.simulate),
-            "Give either `file` (or `url`) or `simulate`.",
-        )
-        require(not self.url or len(self.file) < 2, "A `url` stands for one file.")
+    def _keys_agree(self) -> Self:
+        has_file = bool(self.file or self.url)
+        is_simulated = self.simulate is not None
+        require(has_file != is_simulated, "Give either `file` (or `url`) or `simulate`.")
+        if self.url:
+            require(len(self.file) < 2, "A `url` stands for one file.")
         require(not set(self.batch_key) & set(self.label_key), "A column is both batch and label.")
         return self

@@ -1,4 +1,4 @@
-"""Config files, and where the workflow's own files are."""
+"""Reading a YAML config, and the paths of the workflow's own files."""
 
 from pathlib import Path
 from typing import Any
@@ -13,21 +13,27 @@ WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.pa
 DEMO = WORKFLOW / "config" / "config.yaml"
 
 
-class _NoRepeats(yaml.SafeLoader):
-    """YAML readers keep the last of two equal keys, which would lose a dataset without a word."""
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """A YAML loader that refuses a repeated key.
+
+    The usual one keeps the last of two equal keys, which would lose a dataset without a word.
+    """
 
     def compose_mapping_node(self, anchor: Any) -> Any:
-        node, seen = super().compose_mapping_node(anchor), set()
+        node = super().compose_mapping_node(anchor)
+        earlier = set()
         for key, _ in node.value:
-            name, line = str(key.value), key.start_mark.line + 1
-            require(name not in seen, f"the key {name!r} comes a second time on line {line}")
-            seen.add(name)
+            name = str(key.value)
+            line = key.start_mark.line + 1
+            require(name not in earlier, f"the key {name!r} comes a second time on line {line}")
+            earlier.add(name)
         return node
 
 
 def read_config(path: Path) -> dict[str, Any]:
+    """Read a config or a manifest as a dictionary, without checking it against a schema."""
     try:
-        data = yaml.load(path.read_text("utf-8-sig"), _NoRepeats)
+        data = yaml.load(path.read_text("utf-8-sig"), Loader=_UniqueKeyLoader)
     except UnicodeDecodeError:
         raise InputError(
             f"{path} is not UTF-8 text, as Snakemake needs. Save it as that."

@@ -43,6 +43,8 @@ class NotInstalled(InputError):
 
 
 class Resources(Schema):
+    """A manifest's `resources`: what the threads, memory and time of its jobs are based on."""
+
     threads: PositiveInt = Field(8, description="The most threads that it can use.")
     base_mb: PositiveInt = Field(500, description="Its memory on tiny data.")
     dense_copies: NonNegativeFloat = Field(0, description="Dense float32 copies of its input.")
@@ -51,12 +53,16 @@ class Resources(Schema):
 
 
 class Environment(Schema):
+    """A manifest's `environment`: the software that the method needs."""
+
     packages: ListOf[str] = Field([], description="What it needs; a new version reruns it.")
     install: str | None = Field(None, description="The command to show if one is missing.")
     conda: str | None = Field(None, description="A file that describes an environment of its own.")
 
 
 class Manifest(Schema):
+    """A method's `method.yaml`: what it reads, what it gives, and what it needs."""
+
     title: str = Field(description="The name in figures.")
     citation: str = Field("", description="The paper to cite.")
     about: str = Field("", description="A line for the table of methods.")
@@ -91,7 +97,15 @@ class Manifest(Schema):
 
 
 class MethodDigest(NamedTuple):
-    """Digests of a method's `code` with its packages, and of the `rest` of its files."""
+    """Digests of all that can change a method's output.
+
+    Attributes
+    ----------
+    code
+        Of its scripts and the versions of its packages.
+    rest
+        Of its other files, and of the manifest's keys in `BEHAVIOUR`.
+    """
 
     code: str
     rest: str
@@ -99,7 +113,17 @@ class MethodDigest(NamedTuple):
 
 @dataclass(frozen=True)
 class Method:
-    """A method's `folder`, with its checked `manifest` and the `script` that is called."""
+    """An integration method, as its folder describes it.
+
+    Attributes
+    ----------
+    folder
+        The folder, whose name is the method's.
+    manifest
+        Its checked `method.yaml`.
+    script
+        The file that defines `integrate`, which may be in another method's folder.
+    """
 
     folder: Path
     manifest: Manifest
@@ -107,6 +131,7 @@ class Method:
 
     @classmethod
     def read(cls, folder: Path) -> "Method":
+        """Read a method's folder, and check that the files which its manifest names exist."""
         path = folder / MANIFEST
         manifest = parse(Manifest, read_config(path), str(path))
         names = [manifest.script] if manifest.script else ["method.py", "method.R"]
@@ -123,12 +148,13 @@ class Method:
 
     @cached_property
     def conda_file(self) -> Path | None:
+        """The file that describes its own conda environment, if it has one."""
         conda = self.manifest.environment.conda
         return (self.folder / conda).resolve() if conda else None
 
     @cached_property
     def files(self) -> dict[str, Path]:
-        """All that it may read: its folder, through links too, and the code beside its script."""
+        """The files that it may read: its folder's, through links too, and code by its script."""
         found = {"script": self.script}
         for path in files_in(self.folder, skipped=(".", "__pycache__")):
             if path.name != MANIFEST:
@@ -141,30 +167,37 @@ class Method:
         return found
 
     def digest(self, content: ContentDigests) -> MethodDigest:
+        """Digest the method's files, the versions of its packages, and its declared behaviour."""
         code: dict[str, str] = {}
         other_files: dict[str, str] = {}
         for name, path in self.files.items():
-            (code if path.suffix in CODE_SUFFIXES else other_files)[name] = content.of(path)
+            if path.suffix in CODE_SUFFIXES:
+                code[name] = content.of(path)
+            else:
+                other_files[name] = content.of(path)
         behaviour = self.manifest.model_dump(include=BEHAVIOUR)
-        return MethodDigest(digest(code, self.versions()), digest(other_files, behaviour))
+        return MethodDigest(code=digest(code, self.versions()), rest=digest(other_files, behaviour))
 
     def versions(self) -> dict[str, str]:
         """Return the version of each package that it needs, or refuse if one is missing."""
         environment = self.manifest.environment
         if self.conda_file:
+            # Its environment may not be built yet, so read the lines such as `- name=1.2`.
             pins = dict(re.findall(r"- ([\w.-]+)==?([\w.]+)", self.conda_file.read_text()))
             return {package: pins.get(package, "not pinned") for package in environment.packages}
         try:
             return {package: metadata.version(package) for package in environment.packages}
         except metadata.PackageNotFoundError as error:
             command = environment.install or f"pip install {' '.join(environment.packages)}"
-            where = " in a clone (an extra of scibflow)" if "'.[" in command else ""
+            installs_extra = "'.[" in command  # as in pip install '.[scvi]'
+            where = " in a clone (an extra of scibflow)" if installs_extra else ""
             raise NotInstalled(
                 f"The method {self.name!r} needs {error.name}. Run `{command}`{where}, "
                 "or leave it out of `methods`."
             ) from None
 
     def parameters(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """Return the manifest's parameters, with the config's `changes` checked and made."""
         defaults = self.manifest.parameters
         for key in changes:
             require_choice(f"{self.name} parameter", key, defaults)
@@ -183,7 +216,7 @@ class Method:
 
 
 def method_folders(parents: Iterable[Path]) -> dict[str, Path]:
-    """Find the methods by name; a later parent's replaces an earlier one's."""
+    """Return the method folders in `parents`, by name. Of two with one name, the later wins."""
     return {
         path.parent.name: path.parent
         for parent in parents

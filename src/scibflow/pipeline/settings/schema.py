@@ -1,4 +1,4 @@
-"""Closed schemas whose errors read as sentences."""
+"""The base of every schema: lenient types, no unknown keys, and errors that read as sentences."""
 
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -19,22 +19,27 @@ Model = TypeVar("Model", bound="Schema")
 
 
 def as_list(value: Any) -> Any:
+    """Accept a list, a single value, or text with commas between the items."""
     if isinstance(value, str):
         return [part.strip() for part in value.split(",")]
     return one_or_more(value)
 
 
 def one_or_more(value: Any) -> Any:
+    """Accept a list, or a single value as a list of one."""
     return value if isinstance(value, list | tuple) else [value]
 
 
 def _as_name(value: Any) -> Any:
-    """YAML reads a batch called 2024-01-05 or True as other than text."""
+    """Turn a name back into text, as YAML reads 2024-01-05 or True as other types."""
     return value if isinstance(value, dict | list) else str(value).strip()
 
 
 def _as_share(value: Any) -> Any:
-    return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
+    """Accept a percentage, such as `15%`, as a share."""
+    if isinstance(value, str) and value.endswith("%"):
+        return float(value.removesuffix("%")) / 100
+    return value
 
 
 # `methods: harmony` and `methods: harmony, scvi` mean what they seem to.
@@ -49,6 +54,8 @@ Scaling = Literal["unscaled", "scaled"]
 
 
 class Schema(BaseModel):
+    """A frozen group of settings, in which an unknown key is an error."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True
     )
@@ -56,6 +63,7 @@ class Schema(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys_only(cls, data: Any) -> Any:
+        """Refuse unknown keys with a suggestion, and let an empty value mean the default."""
         if not isinstance(data, dict):
             return data
         fields = cls.model_fields
@@ -65,6 +73,7 @@ class Schema(BaseModel):
 
 
 def parse(model: type[Model], data: Any, source: str) -> Model:
+    """Check `data` against a schema. An error names the `source`, such as the file's path."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -72,6 +81,7 @@ def parse(model: type[Model], data: Any, source: str) -> Model:
 
 
 def _sentence(error: ErrorDetails, source: str) -> str:
+    """Reword one of pydantic's errors as the place in the file, and what is wrong there."""
     path = [f"entry {part + 1}" if isinstance(part, int) else part for part in error["loc"]]
     if error["type"] == "missing":
         problem = f"The key {path.pop()!r} is required."

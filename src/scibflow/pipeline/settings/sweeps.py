@@ -16,8 +16,18 @@ from scibflow.pipeline.settings.schema import (
     Share,
 )
 
+# For each kind of imbalance: its levels if none are given, and the keys that it needs.
+IMBALANCE_LEVELS: dict[str, tuple[float, ...]] = {
+    "downsample": (0, 0.05, 0.1, 1),
+    "unshared": (0, 1),
+    "drop_types": (0, 1, 2),
+}
+IMBALANCE_KEYS = {"downsample": ["batch", "types"], "unshared": ["remove"], "drop_types": []}
+
 
 class Sweep(Schema):
+    """The keys that every sweep has. `family` is the key of `sweeps` under which it is listed."""
+
     family: ClassVar[str]
     name: str | None = Field(None, description="Its name in the results, if not its kind.")
     datasets: Names = Field([], description="The datasets to sweep; all by default.")
@@ -30,10 +40,14 @@ class Sweep(Schema):
 
     @property
     def title(self) -> str:
-        return self.name or vars(self).get("kind") or vars(self).get("parameter") or "mapping"
+        """Its name in the results: the user's, or else what it varies."""
+        varied = getattr(self, "kind", None) or getattr(self, "parameter", None)
+        return self.name or varied or "mapping"
 
 
 class LabelNoise(Sweep):
+    """A sweep that damages a growing share of the labels that methods get."""
+
     family = "label_noise"
     kind: Literal["unknown", "shuffled", "neighbour", "coarse"] = Field(
         description="That share of all cells loses its label, has its labels permuted, takes the "
@@ -52,6 +66,8 @@ class LabelNoise(Sweep):
 
 
 class Imbalance(Sweep):
+    """A sweep that removes cells, so that the batches differ in their cell types."""
+
     family = "imbalance"
     kind: Literal["downsample", "drop_types", "unshared"] = Field(
         description="Cut one type in one batch, drop random types from every batch, or remove "
@@ -72,28 +88,29 @@ class Imbalance(Sweep):
 
     @property
     def steps(self) -> list[float]:
-        usual: dict[str, list[float]] = {
-            "downsample": [0, 0.05, 0.1, 1],
-            "unshared": [0, 1],
-            "drop_types": [0, 1, 2],
-        }
-        return self.levels or usual[self.kind]
+        """The `levels`, or the usual ones for its kind if none are given."""
+        return self.levels or list(IMBALANCE_LEVELS[self.kind])
 
     @model_validator(mode="after")
     def _keys_fit_the_kind(self) -> Self:
-        needed = {"downsample": ["batch", "types"], "unshared": ["remove"], "drop_types": []}
+        """Check that it has just the keys that its kind needs, and levels in that kind's unit."""
         for key in "batch", "types", "remove":
-            wanted = key in needed[self.kind]
-            verb = "needs" if wanted else "takes no"
-            require(bool(vars(self)[key]) == wanted, f"`kind: {self.kind}` {verb} `{key}`.")
+            is_given = bool(getattr(self, key))
+            if key in IMBALANCE_KEYS[self.kind]:
+                require(is_given, f"`kind: {self.kind}` needs `{key}`.")
+            else:
+                require(not is_given, f"`kind: {self.kind}` takes no `{key}`.")
         if self.kind == "drop_types":
-            require(all(x == int(x) for x in self.steps), "`levels` are whole numbers of types.")
+            are_whole = all(level == int(level) for level in self.steps)
+            require(are_whole, "`levels` are whole numbers of types.")
         else:
             require(max(self.steps) <= 1, f"`levels` are shares, from 0 to 1, not {self.steps}.")
         return self
 
 
 class ReferenceMapping(Sweep):
+    """A sweep in which methods label the query batches' cells from the reference batches."""
+
     family = "reference_mapping"
     methods: ListOf[str] = Field(
         ["coralysis", "stacas"], description="Any methods that give an embedding."
@@ -108,12 +125,15 @@ class ReferenceMapping(Sweep):
     )
 
     @model_validator(mode="after")
-    def _levels_cut_something(self) -> Self:
-        require(self.types or "levels" not in self.model_fields_set, "`levels` needs `types`.")
+    def _levels_go_with_types(self) -> Self:
+        if "levels" in self.model_fields_set:
+            require(self.types, "`levels` needs `types`.")
         return self
 
 
 class Parameter(Sweep):
+    """A sweep over the values of a method's parameter, or over the size of the embedding."""
+
     family = "parameter"
     parameter: str = Field(
         description="A method's parameter, or `dimensions`. Methods without it are flat lines."
@@ -122,6 +142,8 @@ class Parameter(Sweep):
 
 
 class Sweeps(Schema):
+    """The config's `sweeps`: a list of entries for each family of sweep."""
+
     label_noise: ListOf[LabelNoise] = []
     imbalance: ListOf[Imbalance] = []
     reference_mapping: ListOf[ReferenceMapping] = []
@@ -129,7 +151,9 @@ class Sweeps(Schema):
 
     @property
     def entries(self) -> list[Sweep]:
+        """The sweeps of every family, in one list."""
         return [*self.label_noise, *self.imbalance, *self.reference_mapping, *self.parameter]
 
     def of(self, dataset: str) -> list[Sweep]:
-        return [sweep for sweep in self.entries if dataset in (sweep.datasets or [dataset])]
+        """Return the sweeps that run on a dataset. One that names none runs on all."""
+        return [sweep for sweep in self.entries if not sweep.datasets or dataset in sweep.datasets]
