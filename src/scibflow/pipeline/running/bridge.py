@@ -1,4 +1,10 @@
-"""The far side of `foreign.py`. It runs in the method's environment, so it imports no scibflow."""
+"""Calls a Python method inside its own environment, and so imports nothing of scibflow.
+
+`foreign.py` starts it as `bridge.py SCRIPT FOLDER`. It reads the method's input from the folder,
+and writes the result there, or the error.
+"""
+
+from __future__ import annotations  # the method's Python may be older than ours
 
 import json
 import random
@@ -6,6 +12,7 @@ import runpy
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,34 +21,48 @@ from scipy import sparse
 
 
 def main(script: Path, folder: Path) -> None:
+    """Call the script's `integrate` on the input in the folder, and write its result there."""
     job = json.loads((folder / "job.json").read_bytes())
-    kinds = {"data": "<f4", "indices": "<i4", "indptr": "<i4"}
-    arrays = tuple(np.fromfile(folder / name, kind) for name, kind in kinds.items())
-    values = sparse.csr_matrix(arrays, (len(job["cells"]), len(job["genes"])))
-    obs = pd.DataFrame(job["obs"], job["cells"])
-    obs = obs.astype(dict.fromkeys(obs.columns.intersection(["batch", "label"]), "category"))
+    adata = _read_input(folder, job)
     settings = SimpleNamespace(**job["settings"])
 
     sys.path.insert(0, str(script.parent))
     integrate = runpy.run_path(str(script))["integrate"]
     random.seed(settings.seed)
     np.random.seed(settings.seed)  # noqa: NPY002  (methods draw from the global state)
-    adata = AnnData(values, obs, pd.DataFrame(index=job["genes"]))
     result = integrate(adata, settings, **job["parameters"])
+    _write_result(folder, result, job["outputs"])
 
+
+def _read_input(folder: Path, job: dict[str, Any]) -> AnnData:
+    """Build the AnnData from the three arrays of a CSR matrix, and the names in the job."""
+    data = np.fromfile(folder / "data", "<f4")
+    indices = np.fromfile(folder / "indices", "<i4")
+    indptr = np.fromfile(folder / "indptr", "<i4")
+    shape = len(job["cells"]), len(job["genes"])
+    values = sparse.csr_matrix((data, indices, indptr), shape=shape)
+    obs = pd.DataFrame(job["obs"], index=job["cells"])
+    obs = obs.astype({key: "category" for key in ("batch", "label") if key in obs})
+    return AnnData(values, obs=obs, var=pd.DataFrame(index=job["genes"]))
+
+
+def _write_result(folder: Path, result: AnnData, outputs: list[str]) -> None:
+    """Write the method's outputs as plain arrays, and the names of their cells and genes."""
     if "embedding" in result.obsm:
         np.asarray(result.obsm["embedding"], "<f4").tofile(folder / "embedding")
-    if "expression" in job["outputs"]:
+    if "expression" in outputs:
         result.to_df().to_numpy("<f4").tofile(folder / "expression")
     if "connectivities" in result.obsp:
-        np.array(sparse.find(result.obsp["connectivities"]), "<f8").tofile(folder / "graph")
+        rows, columns, weights = sparse.find(result.obsp["connectivities"])
+        np.array([rows, columns, weights], "<f8").tofile(folder / "graph")
     names = {"cells": list(result.obs_names), "genes": list(result.var_names)}
     (folder / "result.json").write_text(json.dumps(names))
 
 
 if __name__ == "__main__":
+    script_path, exchange_folder = map(Path, sys.argv[1:])
     try:
-        main(*map(Path, sys.argv[1:]))
+        main(script_path, exchange_folder)
     except Exception as error:
-        Path(sys.argv[2], "error.txt").write_text(f"{type(error).__name__}: {error}")
+        (exchange_folder / "error.txt").write_text(f"{type(error).__name__}: {error}")
         raise
