@@ -1,3 +1,5 @@
+"""BBKNN: a graph in which each cell takes neighbours from every batch."""
+
 from typing import Any
 
 from anndata import AnnData
@@ -8,7 +10,7 @@ from scibflow.pp import pca
 
 
 def integrate(adata: AnnData, settings: MethodSettings, **parameters: Any) -> AnnData:
-    within = "batch" if settings.scale else None
-    pca(adata, settings.dimensions, scale_within=within, n_jobs=settings.threads)
+    scale_within = "batch" if settings.scale else None
+    pca(adata, settings.dimensions, scale_within=scale_within, n_jobs=settings.threads)
     bbknn(adata, "batch", n_pcs=settings.dimensions, **parameters)
     return adata

@@ -1,3 +1,5 @@
+"""ComBat, from scanpy: corrects each gene's expression for its batch."""
+
 import scanpy
 from anndata import AnnData
 

@@ -1,3 +1,5 @@
+"""Controls that shuffle the unintegrated PCs among all cells, or `within` a column's groups."""
+
 import numpy as np
 from anndata import AnnData
 

@@ -1,3 +1,5 @@
+"""Coralysis: integration by divisive clustering, and the labelling of a query from a reference."""
+
 from typing import Any
 
 from anndata import AnnData
@@ -15,6 +17,7 @@ def integrate(adata: AnnData, settings: MethodSettings, **parameters: Any) -> An
 def map_query(
     reference: AnnData, query: AnnData, settings: MethodSettings, **parameters: Any
 ) -> AnnData:
+    """Train on the labelled reference, and give each query cell a label and a confidence."""
     batch_key = "batch" if reference.obs["batch"].nunique() > 1 else None
     coralysis(reference, batch_key, **settings.as_keywords(), **parameters)
     atlas = CoralysisReference.from_adata(reference, "label", n_jobs=settings.threads)

@@ -1,3 +1,5 @@
+"""Harmony, from harmonypy: corrects the cells' principal components."""
+
 from typing import Any
 
 from anndata import AnnData
@@ -8,8 +10,9 @@ from scibflow.pp import pca
 
 
 def integrate(adata: AnnData, settings: MethodSettings, **parameters: Any) -> AnnData:
-    within = "batch" if settings.scale else None
-    pca(adata, settings.dimensions, scale_within=within, n_jobs=settings.threads)
+    scale_within = "batch" if settings.scale else None
+    pca(adata, settings.dimensions, scale_within=scale_within, n_jobs=settings.threads)
     options = {"random_state": settings.seed, "ncores": settings.threads} | parameters
-    adata.obsm["embedding"] = run_harmony(adata.obsm["X_pca"], adata.obs, "batch", **options).Z_corr
+    harmony = run_harmony(adata.obsm["X_pca"], adata.obs, "batch", **options)
+    adata.obsm["embedding"] = harmony.Z_corr
     return adata

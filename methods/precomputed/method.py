@@ -1,3 +1,5 @@
+"""The user's own embedding, `obsm[key]`, which the runner has put in `X`."""
+
 from anndata import AnnData
 
 from scibflow.pipeline.plugin import MethodSettings

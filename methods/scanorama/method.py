@@ -1,3 +1,5 @@
+"""Scanorama: gives both an embedding and corrected expression."""
+
 import sys
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -31,5 +33,9 @@ def integrate(adata: AnnData, settings: MethodSettings, knn: int, **parameters: 
         **parameters,
     )
     # Cells come back grouped by batch, and genes sorted by name.
-    obs, var = adata.obs.iloc[np.concatenate(batches)], pd.DataFrame(index=genes)
-    return AnnData(sparse.vstack(corrected), obs, var, obsm={"embedding": np.vstack(embeddings)})
+    return AnnData(
+        sparse.vstack(corrected),
+        obs=adata.obs.iloc[np.concatenate(batches)],
+        var=pd.DataFrame(index=genes),
+        obsm={"embedding": np.vstack(embeddings)},
+    )

@@ -1,3 +1,5 @@
+"""Semi-supervised STACAS, which also uses the labels to reject anchors."""
+
 from typing import Any
 
 from anndata import AnnData
@@ -7,6 +9,7 @@ from scibflow.tl import stacas
 
 
 def integrate(adata: AnnData, settings: MethodSettings, **parameters: Any) -> AnnData:
+    # The runner has already chosen the genes.
     stacas(
         adata, "batch", label_key="label", features="all", **settings.as_keywords(), **parameters
     )

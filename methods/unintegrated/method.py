@@ -1,3 +1,5 @@
+"""The baseline: the expression as it is, with no correction."""
+
 from anndata import AnnData
 
 from scibflow.pipeline.plugin import MethodSettings
