@@ -26,6 +26,7 @@ KEYS: dict[str, Any] = {"batch_key": "batch", "label_key": "cell_type"}
 
 
 def datasets(large: bool) -> Iterator[tuple[str, anndata.AnnData]]:
+    """Yield each dataset's name and cells, with the embedding in `obsm["X_scored"]`."""
     folder = Path(os.environ["SCIBFLOW_TEST_DATA"])
     for task in "pancreas", "ifnb_unshared":
         adata = anndata.read_h5ad(folder / "data" / f"{task}.h5ad")
@@ -34,12 +35,13 @@ def datasets(large: bool) -> Iterator[tuple[str, anndata.AnnData]]:
         adata.obsm["X_scored"] = reference.obsm["r_stacas"]
         yield task, adata
     if large:
-        adata = cells(50_000, 2000, 5)
+        adata = cells(n_cells=50_000, n_genes=2000, n_batches=5)
         sf.pp.pca(adata, 30, scale_within="batch", key_added="scored")
         yield "simulated", adata
 
 
 def scib_metrics(adata: anndata.AnnData) -> None:
+    """Score the embedding with scib-metrics, on faiss's exact neighbours."""
     import faiss
     from scib_metrics.benchmark import Benchmarker
     from scib_metrics.nearest_neighbors import NeighborsResults
@@ -49,21 +51,31 @@ def scib_metrics(adata: anndata.AnnData) -> None:
         squares, indices = faiss.knn(points, points, k)
         return NeighborsResults(indices, np.sqrt(squares.clip(0)))
 
-    peer = Benchmarker(adata, *KEYS.values(), ["X_scored"], n_jobs=THREADS, progress_bar=False)
+    peer = Benchmarker(
+        adata, **KEYS, embedding_obsm_keys=["X_scored"], n_jobs=THREADS, progress_bar=False
+    )
     peer.prepare(exact_search)
     peer.benchmark()
 
 
-if __name__ == "__main__":
+def main(peer_name: str) -> None:
     warnings.simplefilter("ignore")
-    is_scib = sys.argv[1] == "scib"
-    names = [name for name in sf.metrics.PANELS["scib"].metrics if name != "kbet" or not is_scib]
-    print(f"| Data | Cells | Ours, s | {sys.argv[1]}, s | Times faster |\n" + "|---" * 5 + "|")
+    is_scib = peer_name == "scib"
+    metrics = list(sf.metrics.PANELS["scib"].metrics)
+    if is_scib:
+        metrics.remove("kbet")
+    print(f"| Data | Cells | Ours, s | {peer_name}, s | Times faster |")
+    print("|---|---|---|---|---|")
     for task, adata in datasets(large=not is_scib):
-        ours = partial(sf.metrics.score, adata, "X_scored", metrics=names, n_jobs=THREADS, **KEYS)
+        ours = partial(sf.metrics.score, adata, "X_scored", metrics=metrics, n_jobs=THREADS, **KEYS)
         peer = partial(ours, engine="scib") if is_scib else partial(scib_metrics, adata)
         with redirect_stdout(sys.stderr):
-            mine, theirs = best_seconds(ours), best_seconds(peer, 2)
+            our_seconds = best_seconds(ours)
+            peer_seconds = best_seconds(peer, repeats=2)
         if is_scib:
-            theirs -= mine  # that engine computes our values too, to learn which apply
-        row(task, adata.n_obs, mine, theirs, theirs / mine)
+            peer_seconds -= our_seconds  # that engine computes our values too, to learn which apply
+        row(task, adata.n_obs, our_seconds, peer_seconds, peer_seconds / our_seconds)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -21,6 +21,8 @@ import scibflow as sf
 from scibflow.pipeline.report.figures import drawings
 
 SIZES = 2000, 20_000
+WARM_UP_CELLS = 600
+# The kinds of input, each with its changes to the simulation.
 SHAPES: dict[str, dict[str, Any]] = {
     "plain": {},
     "30 batches": {"n_batches": 30},
@@ -30,45 +32,61 @@ SHAPES: dict[str, dict[str, Any]] = {
     "one huge batch": {"composition": np.outer([94, 3, 3], np.arange(1, 9))},
 }
 CORALYSIS_RUNS = 4
-Work = Iterator[tuple[str, Callable[[], object]]]
+UNTIMED_METRICS = "trajectory", "hvg_overlap", "cell_cycle"
+NamedCalls = Iterator[tuple[str, Callable[[], object]]]
+# The seconds and the MB of each feature.
 Costs = dict[str, tuple[float, float]]
 
 
 def cells(n_cells: int, shape: str) -> AnnData:
+    """Simulate counts in one of the `SHAPES`."""
     design = {"n_genes": 1500, "n_types": 8, "depth": 700, "rng": 11} | SHAPES[shape]
     adata = sf.datasets.simulate(n_cells, **design)
-    adata.X = adata.X.toarray() if shape == "dense" else adata.X
+    if shape == "dense":
+        adata.X = adata.X.toarray()
     return adata
 
 
-def library(adata: AnnData, dense: bool) -> Work:
+def library_calls(adata: AnnData, dense: bool) -> NamedCalls:
+    """Yield a call of each of the library's features. Make each before asking for the next."""
     yield "normalize", partial(sf.pp.normalize, adata)
-    adata.X = adata.X.toarray() if dense else adata.X
+    if dense:
+        adata.X = adata.X.toarray()
     yield "variable genes", partial(sf.pp.highly_variable_genes, adata, "batch")
     yield "scaled PCA", partial(sf.pp.pca, adata, 30, scale_within="batch")
     yield "Coralysis", partial(sf.tl.coralysis, adata, "batch", n_runs=CORALYSIS_RUNS, scale=True)
-    yield (
-        "mapping",
-        lambda: sf.tl.CoralysisReference.from_adata(adata, "cell_type").map(adata, key_added="q"),
-    )
+    yield "mapping", partial(map_onto_itself, adata)
     yield "STACAS", partial(sf.tl.stacas, adata, "batch", features="all", scale=True)
     models = {name: list(adata.var_names[i : i + 5]) for i, name in enumerate("abc")}
     yield "markers", partial(sf.tl.label_by_markers, adata, models, batch_key="batch")
     for family in "graph", "distances", "values":
-        names = [name for name, m in sf.metrics.METRICS.items() if m.reads == family and m.panels]
-        names = [name for name in names if name not in ("trajectory", "hvg_overlap", "cell_cycle")]
-        keys: dict[str, Any] = {"batch_key": "batch", "label_key": "cell_type", "metrics": names}
+        metrics = [
+            name
+            for name, metric in sf.metrics.METRICS.items()
+            if metric.reads == family and metric.panels and name not in UNTIMED_METRICS
+        ]
+        keys: dict[str, Any] = {"batch_key": "batch", "label_key": "cell_type", "metrics": metrics}
         yield f"metrics of {family}", partial(sf.metrics.score, adata, "X_stacas", **keys)
 
 
+def map_onto_itself(adata: AnnData) -> None:
+    sf.tl.CoralysisReference.from_adata(adata, "cell_type").map(adata, key_added="q")
+
+
 def time_library(shape: str) -> list[Costs]:
-    """The first pass, on a few cells, loads the compiled code."""
+    """Return the costs of the library's features on one shape of input, at each of the `SIZES`."""
     warnings.filterwarnings("ignore", ".*does not apply")
-    passes = (library(cells(size, shape), shape == "dense") for size in (600, *SIZES))
-    return [{name: seconds_and_extra_mb(work) for name, work in each} for each in passes][1:]
+
+    def costs_at(n_cells: int) -> Costs:
+        calls = library_calls(cells(n_cells, shape), dense=shape == "dense")
+        return {name: seconds_and_extra_mb(call) for name, call in calls}
+
+    costs_at(WARM_UP_CELLS)  # loads the compiled code
+    return [costs_at(n_cells) for n_cells in SIZES]
 
 
 def time_workflow(n_cells: int, folder: Path) -> Costs:
+    """Run a small study in the folder, a stage at a time, and return each stage's costs."""
     cells(n_cells, "60 labels").write_h5ad(folder / "data.h5ad")
     config = {
         "datasets": {"data": {"file": "data.h5ad", "batch_key": "batch", "label_key": "cell_type"}},
@@ -76,8 +94,8 @@ def time_workflow(n_cells: int, folder: Path) -> Costs:
         "seeds": [0],
     }
     (folder / "my.yaml").write_text(yaml.safe_dump(config))
-    run = ["--configfile", "my.yaml", "--cores", str(THREADS)]
-    snakemake = ["snakemake", "-s", str(Path(__file__).parents[1] / "Snakefile"), *run]
+    options = ["--configfile", "my.yaml", "--cores", str(THREADS)]
+    snakemake = ["snakemake", "-s", str(Path(__file__).parents[1] / "Snakefile"), *options]
     steps = {
         "import scibflow": ["python", "-c", "import scibflow"],
         "scibflow --help": ["scibflow", "--help"],
@@ -86,7 +104,7 @@ def time_workflow(n_cells: int, folder: Path) -> Costs:
         "7 runs and their scores": [*snakemake, "--until", "integrate"],
         "the report": snakemake,
         "nothing to do": snakemake,
-        "nothing to do, by scibflow run": ["scibflow", "run", *run],
+        "nothing to do, by scibflow run": ["scibflow", "run", *options],
         "scibflow export": ["scibflow", "export", "best.h5ad"],
     }
     costs = {name: command(*words, cwd=folder) for name, words in steps.items()}
@@ -102,27 +120,30 @@ def time_workflow(n_cells: int, folder: Path) -> Costs:
 
 
 def draw(kind: str, results: sf.Results) -> None:
+    """Draw a figure and render it in memory."""
     getattr(sf.pl, kind)(results).savefig(BytesIO())
 
 
-def show(title: str, small: Costs, large: Costs) -> None:
-    for name in small:
-        row(
-            title,
-            name,
-            small[name][0],
-            large[name][0],
-            round(small[name][1]),
-            round(large[name][1]),
-        )
+def print_costs(shape: str, small: Costs, large: Costs) -> None:
+    """Print a row for each feature, with its costs on the small input and on the large."""
+    for feature, (small_seconds, small_mb) in small.items():
+        large_seconds, large_mb = large[feature]
+        row(shape, feature, small_seconds, large_seconds, round(small_mb), round(large_mb))
+
+
+def main(parts: list[str]) -> None:
+    row("Input", "Feature", *(f"{n:,} cells, {unit}" for unit in ("s", "MB") for n in SIZES))
+    row(*["---"] * 6)
+    if "library" in parts:
+        for shape in SHAPES:
+            print_costs(shape, *in_new_process(time_library, shape))
+    if "workflow" in parts:
+        costs = []
+        for n_cells in SIZES:
+            with TemporaryDirectory() as folder:
+                costs.append(time_workflow(n_cells, Path(folder)))
+        print_costs("60 labels", *costs)
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["library", "workflow"]
-    row("Input", "Feature", *(f"{n:,} cells, {unit}" for unit in ("s", "MB") for n in SIZES))
-    row(*["---"] * 6)
-    for shape in SHAPES if "library" in parts else ():
-        show(shape, *in_new_process(time_library, shape))
-    if "workflow" in parts:
-        with TemporaryDirectory() as small, TemporaryDirectory() as large:
-            show("60 labels", *map(time_workflow, SIZES, map(Path, [small, large])))
+    main(sys.argv[1:] or ["library", "workflow"])
