@@ -1,3 +1,7 @@
+"""Made-up results, in which the true order of the methods is known."""
+
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,71 +15,100 @@ METRICS = ["kbet", "cilisi", "asw_batch", "nmi", "asw_label", "label_purity"]
 
 @pytest.fixture(scope="session")
 def made_up():
-    """Make results in which each metric is a mean over types of quality + type + chance + seed."""
+    return made_up_results
 
-    def results(quality, *, rng=0, n_types=8, n_seeds=3, seed_noise=0.01, type_noise=0.04, **more):
-        generator = np.random.default_rng(rng)
-        inputs = more.get("inputs", [("hvg", "unscaled")])
-        types = [f"{more.get('prefix', 'type')} {number}" for number in range(n_types)]
-        tables = {name: [] for name in COLUMNS}
-        hardness = generator.normal(0, 0.1, n_types)
-        for dataset in more.get("datasets", ["d"]):
-            for method, level in quality.items():
-                role = more.get("roles", {}).get(method, "method")
-                labels = "15% unknown" if method.startswith("ss") else "none"
-                for features, scaling in inputs:
-                    own = (
-                        (level or 0)
-                        + hardness
-                        + generator.normal(0, type_noise, (len(METRICS), n_types))
-                    )
-                    for seed in range(n_seeds):
-                        run = {
-                            "dataset": dataset, "method": method, "title": method, "role": role,
-                            "labels": labels, "output": "embedding", "features": features,
-                            "scaling": scaling, "seed": seed, "status": "ok",
-                        }  # fmt: skip
-                        if level is None:
-                            run |= {"status": "failed", "reason": "<i>out of luck</i>"}
-                        cost = {"seconds": more.get("seconds", {}).get(method, 10), "peak_mb": 500}
-                        tables["runs"].append(run | (cost if level else {}))
-                        for metric, values in zip(
-                            METRICS, own + generator.normal(0, seed_noise), strict=True
-                        ):
-                            row = run | {"metric": metric}
-                            withheld = (
-                                {"withheld": 0.12} if labels != "none" and metric == "nmi" else {}
-                            )
-                            tables["scores"].append(
-                                row | withheld | {"value": level and values.mean()}
-                            )
-                            rest = (values.sum() - values) / (n_types - 1)
-                            tables["by_label"] += [
-                                row | {"label": label, "value": value, "without": without}
-                                for label, value, without in zip(types, values, rest, strict=True)
-                                if level
-                            ]
-            tables["composition"] += [
-                {
-                    "dataset": dataset,
-                    "column": "label",
-                    "batch": f"batch {batch}",
-                    "group": label,
-                    "cells": 50 + batch,
-                }
-                for batch in range(more.get("n_batches", 2))
-                for label in types
-            ]
-        config = Config(datasets={"d": {"file": "d.h5ad"}}).model_dump(mode="json")
-        about = {name: {"summary": "Made up.", "notes": []} for name in more.get("datasets", ["d"])}
-        record = {
-            "scibflow": "0",
-            "config": config,
-            "notices": [],
-            "datasets": about,
-            "methods": {},
+
+def made_up_results(
+    quality,
+    *,
+    rng=0,
+    datasets=("d",),
+    inputs=(("hvg", "unscaled"),),
+    n_types=8,
+    n_batches=2,
+    n_seeds=3,
+    seed_noise=0.01,
+    type_noise=0.04,
+    prefix="type",
+    roles=None,
+    seconds=None,
+):
+    """Make results from each method's `quality`, which is None for one whose runs all fail.
+
+    A metric is the mean over cell types of the quality, the type's ease, noise for each input,
+    metric and type (`type_noise`), and noise for each seed (`seed_noise`). `roles` and `seconds`
+    are by method, and `prefix` begins the types' names. A method named "ss..." takes labels.
+    """
+    roles = roles or {}
+    seconds = seconds or {}
+    generator = np.random.default_rng(rng)
+    types = [f"{prefix} {number}" for number in range(n_types)]
+    ease = generator.normal(0, 0.1, n_types)
+
+    rows = {name: [] for name in COLUMNS}
+    for dataset, method, (features, scaling) in product(datasets, quality, inputs):
+        noise = generator.normal(0, type_noise, (len(METRICS), n_types))
+        for seed in range(n_seeds):
+            seed_effect = generator.normal(0, seed_noise)
+            run = {
+                "dataset": dataset,
+                "method": method,
+                "title": method,
+                "role": roles.get(method, "method"),
+                "labels": "15% unknown" if method.startswith("ss") else "none",
+                "output": "embedding",
+                "features": features,
+                "scaling": scaling,
+                "seed": seed,
+            }
+            if quality[method] is None:
+                add_failed_run(rows, run)
+            else:
+                values = quality[method] + ease + noise + seed_effect
+                add_scored_run(rows, run, values, types, seconds.get(method, 10))
+
+    rows["composition"] = [
+        {
+            "dataset": dataset,
+            "column": "label",
+            "batch": f"batch {batch}",
+            "group": label,
+            "cells": 50 + batch,
         }
-        tables = {name: as_table(rows, COLUMNS[name]) for name, rows in tables.items()}
-        return sf.Results(**tables, umaps=pd.DataFrame(columns=["dataset"]), provenance=record)
+        for dataset, batch, label in product(datasets, range(n_batches), types)
+    ]
+    provenance = {
+        "scibflow": "0",
+        "config": Config(datasets={"d": {"file": "d.h5ad"}}).model_dump(mode="json"),
+        "notices": [],
+        "datasets": {name: {"summary": "Made up.", "notes": []} for name in datasets},
+        "methods": {},
+    }
+    tables = {name: as_table(rows[name], columns) for name, columns in COLUMNS.items()}
+    return sf.Results(**tables, umaps=pd.DataFrame(columns=["dataset"]), provenance=provenance)
 
-    return results
+
+def add_failed_run(rows, run):
+    run = run | {"status": "failed", "reason": "<i>out of luck</i>"}
+    rows["runs"].append(run)
+    rows["scores"] += [score_row(run, metric, None) for metric in METRICS]
+
+
+def add_scored_run(rows, run, values, types, seconds):
+    """Add a run's rows to the tables, given its `values` by metric and type."""
+    run = run | {"status": "ok"}
+    rows["runs"].append(run | {"seconds": seconds, "peak_mb": 500})
+    for metric, by_type in zip(METRICS, values, strict=True):
+        rows["scores"].append(score_row(run, metric, by_type.mean()))
+        mean_without_type = (by_type.sum() - by_type) / (len(types) - 1)
+        rows["by_label"] += [
+            run | {"metric": metric, "label": label, "value": value, "without": without}
+            for label, value, without in zip(types, by_type, mean_without_type, strict=True)
+        ]
+
+
+def score_row(run, metric, value):
+    row = run | {"metric": metric, "value": value}
+    if metric == "nmi" and run["labels"] != "none":
+        row["withheld"] = 0.12
+    return row
