@@ -1,5 +1,6 @@
 """Files as users bring them give the same task as one clean file."""
 
+import csv
 import gzip
 
 import h5py
@@ -12,6 +13,7 @@ from scipy import io, sparse
 import scibflow as sf
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+# Labels that a careless reader of tables would split, garble or merge.
 LABELS = {"type_1": "T, naïve", "type_2": "NK", "type_3": "01", "type_4": "1"}
 
 
@@ -22,7 +24,8 @@ def counts(counts):
 
 
 @pytest.fixture
-def same(task_of):
+def assert_same_as_clean(task_of):
+    """Check a task against the one made from `counts` in a single `.h5ad`."""
     clean = task_of()
 
     def check(task):
@@ -34,17 +37,18 @@ def same(task_of):
 
 
 def write_mtx(adata, folder):
+    """Write a 10x folder of gzipped files, with an antibody that must be left out."""
     folder.mkdir(parents=True)
     with gzip.open(folder / "matrix.mtx.gz", "wb") as file:
         io.mmwrite(file, sparse.vstack([adata.X.T, np.ones(adata.n_obs)]).astype(int))
-    genes = [[name, name, "Gene Expression"] for name in adata.var_names] + [
-        ["a", "a", "Antibody Capture"]
-    ]
-    for name, rows in ("features", genes), ("barcodes", adata.obs_names):
+    features = [[name, name, "Gene Expression"] for name in adata.var_names]
+    features.append(["a", "a", "Antibody Capture"])
+    for name, rows in ("features", features), ("barcodes", adata.obs_names):
         pd.DataFrame(rows).to_csv(folder / f"{name}.tsv.gz", sep="\t", header=False, index=False)
 
 
 def write_plain_mtx(adata, folder):
+    """Write a 10x folder of uncompressed files, with a prefix as on GEO."""
     write_mtx(adata, folder)
     for path in list(folder.iterdir()):
         path.with_name(f"GSM1_{path.stem}").write_bytes(gzip.decompress(path.read_bytes()))
@@ -52,20 +56,25 @@ def write_plain_mtx(adata, folder):
 
 
 def write_10x_h5(adata, path):
-    names, n = adata.var_names.to_numpy("S"), adata.n_vars
+    genes = adata.var_names.to_numpy("S")
     arrays = {
-        "data": adata.X.data.astype("i4"), "indices": adata.X.indices, "indptr": adata.X.indptr,
-        "shape": adata.shape[::-1], "barcodes": adata.obs_names.to_numpy("S"), "features/id": names,
-        "features/name": names, "features/feature_type": [b"Gene Expression"] * n,
-        "features/genome": [b"x"] * n,
-    }  # fmt: skip
+        "data": adata.X.data.astype("i4"),
+        "indices": adata.X.indices,
+        "indptr": adata.X.indptr,
+        "shape": adata.shape[::-1],
+        "barcodes": adata.obs_names.to_numpy("S"),
+        "features/id": genes,
+        "features/name": genes,
+        "features/feature_type": [b"Gene Expression"] * adata.n_vars,
+        "features/genome": [b"x"] * adata.n_vars,
+    }
     with h5py.File(path, "w") as file:
         for name, values in arrays.items():
             file[f"matrix/{name}"] = values
 
 
 def write_old_h5ad(adata, path):
-    """Before 0.7, anndata kept `obs` and `var` as arrays of records."""
+    """Write an `.h5ad` as anndata did before 0.7, with `obs` and `var` as arrays of records."""
     with h5py.File(path, "w") as file:
         file["X"] = adata.X.toarray()
         columns = [adata.obs_names.to_numpy("S"), *(adata.obs[key].cat.codes for key in adata.obs)]
@@ -87,18 +96,16 @@ def write_old_h5ad(adata, path):
         ("plain", write_plain_mtx, False),
     ],
 )
-def test_other_formats(same, task_of, counts, tmp_path, name, write, has_obs):
+def test_other_formats(assert_same_as_clean, task_of, counts, tmp_path, name, write, has_obs):
     write(counts, tmp_path / name)
     counts.obs[::-1].to_csv(tmp_path / "cells.csv")
-    same(
-        task_of(
-            file=str(tmp_path / name), metadata=None if has_obs else str(tmp_path / "cells.csv")
-        )
-    )
+    metadata = None if has_obs else str(tmp_path / "cells.csv")
+    assert_same_as_clean(task_of(file=str(tmp_path / name), metadata=metadata))
 
 
 def as_r_writes(obs, path):
-    obs.to_csv(path, sep="\t", index_label=False, quoting=1)
+    """Write a table with quoted text, and no heading over the row names."""
+    obs.to_csv(path, sep="\t", index_label=False, quoting=csv.QUOTE_ALL)
 
 
 @pytest.mark.parametrize(
@@ -121,10 +128,10 @@ def as_r_writes(obs, path):
         ("blank_rows.csv", lambda obs, path: path.write_text(obs.to_csv() + ",,\n,,\n\n")),
     ],
 )
-def test_metadata_as_people_save_it(same, task_of, counts, tmp_path, name, write):
+def test_metadata_as_people_save_it(assert_same_as_clean, task_of, counts, tmp_path, name, write):
     write(counts.obs.sample(frac=1, random_state=0), tmp_path / name)
     counts.obs = counts.obs[[]]
-    same(task_of(counts, metadata=str(tmp_path / name)))
+    assert_same_as_clean(task_of(counts, metadata=str(tmp_path / name)))
 
 
 def test_cells_that_the_metadata_lacks_are_left_out_and_counted(plan_of, read, counts, tmp_path):
@@ -138,17 +145,19 @@ def test_cells_that_the_metadata_lacks_are_left_out_and_counted(plan_of, read, c
 
 
 @pytest.mark.parametrize("naming", ["prefix", "column"])
-def test_one_10x_folder_per_batch_with_repeated_barcodes(same, task_of, counts, tmp_path, naming):
+def test_one_10x_folder_per_batch_with_repeated_barcodes(
+    assert_same_as_clean, task_of, counts, tmp_path, naming
+):
     table = counts.obs.assign(barcode=np.tile([f"AC{i}-1" for i in range(150)], 3))
     for batch, cells in table.groupby("batch").indices.items():
-        part = counts[cells].copy()
-        part.obs_names = table["barcode"].iloc[cells]
-        write_mtx(part, tmp_path / batch / "outs" / "filtered")
+        sample = counts[cells].copy()
+        sample.obs_names = table["barcode"].iloc[cells]
+        write_mtx(sample, tmp_path / batch / "outs" / "filtered")
     if naming == "prefix":
         table["barcode"] = table.pop("batch").astype(str) + "_" + table["barcode"]
     table[::-1].to_csv(tmp_path / "cells.csv", index=False)
     files = {"file": str(tmp_path / "batch_*" / "outs" / "filtered"), "batch_key": None}
-    same(task_of(**files, metadata=str(tmp_path / "cells.csv")))
+    assert_same_as_clean(task_of(**files, metadata=str(tmp_path / "cells.csv")))
 
 
 def test_files_are_joined_on_their_shared_genes(plan_of, read, task_of, counts, lognorm, tmp_path):
@@ -158,10 +167,8 @@ def test_files_are_joined_on_their_shared_genes(plan_of, read, task_of, counts, 
     plan = plan_of(dataset=files)
     assert plan.tasks[0].summary.notes == ["8 of 300 genes are not in every file: left out."]
     assert_allclose(read(plan).X.toarray(), task_of(counts[:, 3:-5].copy()).X.toarray(), atol=1e-6)
-    assert plan_of(dataset=files | {"batch_key": None}).tasks[0].batch_sizes == {
-        "one": 200,
-        "two": 250,
-    }
+    batch_per_file = plan_of(dataset=files | {"batch_key": None}).tasks[0]
+    assert batch_per_file.batch_sizes == {"one": 200, "two": 250}
 
     lognorm[200:].write_h5ad(tmp_path / "b.h5ad")
     with pytest.raises(sf.InputError, match="one has counts; two has log-normalised"):
