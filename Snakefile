@@ -1,9 +1,5 @@
-import sys
-
 from snakemake.utils import min_version
 
-from scibflow.pipeline.planning import resources as needs
-from scibflow.pipeline.report.figure_names import EXTENSIONS, HEADINGS
 from scibflow.pipeline.snakefile.study import Study
 
 min_version("9.27")
@@ -13,6 +9,7 @@ study = Study(workflow, config)
 layout = study.layout
 
 
+include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/integrate.smk"
 include: "workflow/rules/report.smk"

@@ -1,6 +1,5 @@
 """The workflow, run as users run it."""
 
-import json
 import re
 import shutil
 from pathlib import Path
@@ -133,12 +132,8 @@ def test_only_jobs_that_can_use_a_gpu_ask_for_one(snakemake, repository, tmp_pat
 
 def test_snakemakes_linter_misses_only_conda_environments(snakemake, tmp_path):
     """Most rules run where scibflow is installed, so they have no environment of their own."""
-    output = snakemake("--lint", "json", methods=[]).stdout
-    findings = json.loads(output[output.index("{") :])
-    titles = {
-        lint["title"] for kind in findings.values() for each in kind for lint in each["lints"]
-    }
-    assert titles == {"Specify a conda environment or container for each rule."}
+    findings = re.findall(r"^ +\* (.*)", snakemake("--lint", methods=[]).stdout, re.M)
+    assert set(findings) == {"Specify a conda environment or container for each rule.:"}
     assert not (tmp_path / "results").exists()
 
 

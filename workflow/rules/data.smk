@@ -3,14 +3,6 @@ wildcard_constraints:
     labels="[0-9a-f]+",
 
 
-def needs_of_dataset(wildcards):
-    return needs.for_task(study.plan.tasks_by_data[wildcards.data])
-
-
-def needs_of_task(wildcards):
-    return needs.for_task(study.plan.tasks_by_labels[wildcards.labels])
-
-
 # The user's files are no `input`: a digest of their content is in `{data}`, so dates do not count.
 rule prepare:
     """Normalise a dataset, and choose its variable genes."""

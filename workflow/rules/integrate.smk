@@ -1,10 +1,9 @@
+import sys
+
+
 wildcard_constraints:
     bundle="[^/]+/[^/]+",
     run="[^/]+/[^/]+/[^/]+",
-
-
-def needs_of_bundle(wildcards):
-    return study.bundle(wildcards.bundle).request
 
 
 # Each run also leaves its folder under runs/. Snakemake deletes a failed job's declared outputs, so

@@ -1,22 +1,9 @@
+from scibflow.pipeline.report.figure_names import EXTENSIONS, HEADINGS
+
+
 wildcard_constraints:
     figure=f"({'|'.join(HEADINGS)})(_[^/]+)?",
     extension="|".join(EXTENSIONS),
-
-
-def needs_of_report():
-    return needs.for_report(study.plan.tasks)
-
-
-def figures_to_show(wildcards):
-    """For `snakemake --report`. Which figures there are is known only once they are drawn."""
-    if not layout.figures.is_dir():
-        return []
-    return report(
-        str(layout.figures),
-        patterns=["{name}.png"],
-        category="Figures",
-        labels={"figure": "{name}"},
-    )
 
 
 rule report:
