@@ -95,6 +95,6 @@ def measure(name: str) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    print("| MetricInput | Seconds | MB above the input |\n|---|---|---|")
+    print("| Job | Seconds | MB above the input |\n|---|---|---|")
     for name in sys.argv[1:] or CASES:
         row(name, *in_new_process(measure, name))
