@@ -19,6 +19,7 @@ def blocks(page, language):
 def pages(repository):
     return [
         repository / "README.md",
+        repository / "CHANGELOG.md",
         repository / "config" / "README.md",
         *repository.glob("docs/*.md"),
     ]

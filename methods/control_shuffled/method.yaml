@@ -1,5 +1,5 @@
 title: Shuffled
-about: The unintegrated PCs, dealt out at random. Batches mix, and no biology is left.
+about: The unintegrated PCs, shuffled among all the cells. Batches mix, and no biology is left.
 role: control
 deterministic: true
 parameters: {within: null}
