@@ -5,7 +5,7 @@ from scibflow.pipeline.snakefile.study import Study
 min_version("9.27")
 
 # The plan of what to run, and the paths of the results. docs/workflow.md has a map of the rules.
-study = Study(workflow, config)
+study = Study.of(workflow, config)
 layout = study.layout
 
 

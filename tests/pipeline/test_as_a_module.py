@@ -61,6 +61,7 @@ def test_the_paths_follow_the_config_even_without_snakemakes_records(outer, tmp_
         scores = sf.Results.read(tmp_path / "results").scores
         silhouettes.append(scores.query("metric == 'asw_label'")["value"].sum())
         shutil.rmtree(tmp_path / ".snakemake")
+        (tmp_path / "results" / "report.html").unlink()
     assert silhouettes[0] == silhouettes[2] != silhouettes[1]
 
 
@@ -102,3 +103,22 @@ def test_a_wrong_name_is_answered_with_the_nearest(outer):
     assert "Did you mean 'my_study/stacas/hvg-unscaled-seed0'" in result.stdout
     any_seed = outer("--dry-run", f"{EMBEDDINGS}/stacas/hvg-unscaled-seed4.h5ad", seeds=[3, 4])
     assert any_seed.returncode == 0, any_seed.stdout
+
+
+def test_a_changed_rule_and_the_users_own_files_and_failures(outer, tmp_path):
+    with (tmp_path / "Snakefile").open("a") as snakefile:
+        snakefile.write(
+            "use rule report from scibflow as scibflow_report with:\n    threads: 1\n"
+            "rule mine:\n    input: 'results/figures/summary_final.pdf', 'results/scores.tsv'\n"
+            "    output: 'mine.pdf'\n    shell: 'cp {input[0]} {output}'\n"
+            "rule fails:\n    shell: 'false'\n"
+        )
+    (tmp_path / "results" / "figures").mkdir(parents=True)
+    (tmp_path / "results" / "figures" / "summary_final.pdf").write_text("mine")
+    result = outer("mine.pdf")
+    assert result.returncode == 0, result.stdout
+    assert (tmp_path / "mine.pdf").read_text() == "mine"
+
+    page = (tmp_path / "results" / "report.html").read_bytes()
+    assert outer("fails", dimensions=5).returncode == 1
+    assert (tmp_path / "results" / "report.html").read_bytes() == page

@@ -240,6 +240,17 @@ def test_a_retry_of_a_forced_job_makes_only_the_run_that_failed(snakemake, write
     assert (tmp_path / "calls").read_text() == "01" + "011"
 
 
+def test_a_run_is_made_again_with_the_one_that_it_starts_from(snakemake, write_method, tmp_path):
+    write_method("first", f"adata.uns['state'] = time.time()\n{EMBED}")
+    config = {
+        "methods": "second",
+        "method_dirs": write_method("second", EMBED, starts_from="first"),
+    }
+    snakemake(**config)
+    shutil.rmtree(tmp_path / "results" / "runs" / "study" / "first")
+    assert snakemake(**config).steps == both_steps("first", "second")
+
+
 def test_deleted_tasks_are_prepared_again_and_no_run_is(snakemake, call, tmp_path):
     snakemake(methods="stacas")
     shutil.rmtree(tmp_path / "results" / "tasks")

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import scibflow as sf
+from scibflow.pipeline.report.figure_names import possible_stems
 from scibflow.pipeline.report.provenance import provenance
 from scibflow.pipeline.report.write import write_report
 from scibflow.pipeline.storage import store
@@ -163,6 +164,7 @@ def test_every_family_of_sweep_reaches_the_tables_and_figures(plan_of, made, cou
     assert not np.allclose(*(curve.get_ydata() for curve in curves))
     drawn = store.read_json(plan.layout.figure_list)["stems"]
     assert sum(stem.startswith("sweep_study_") for stem in drawn) == 5
+    assert set(drawn) < set(possible_stems(plan))
     assert "sweep_confusion_study_mapping_coralysis_swapped" in drawn
 
 

@@ -1,3 +1,4 @@
+import os
 import sys
 
 
@@ -24,10 +25,12 @@ rule integrate:
         runtime=lambda wildcards, attempt: needs_of_bundle(wildcards).runtime(attempt),
     params:
         # A method's own environment has no scibflow, so this Python runs the job inside it.
+        # Snakemake drops the PYTHONPATH there, which may be how scibflow is found.
         python=sys.executable,
+        python_path=lambda wildcards: os.environ.get("PYTHONPATH", ""),
         launch=layout.launch,
     shell:
-        "{params.python:q} -P -m scibflow.pipeline.running"
+        "PYTHONPATH={params.python_path:q} {params.python:q} -P -m scibflow.pipeline.running"
         " {params.launch:q} {wildcards.bundle} {threads} {log:q}"
 
 

@@ -1,8 +1,8 @@
-from scibflow.pipeline.report.figure_names import EXTENSIONS, HEADINGS
+from scibflow.pipeline.report.figure_names import EXTENSIONS
 
 
 wildcard_constraints:
-    figure=f"({'|'.join(HEADINGS)})(_[^/]+)?",
+    figure=study.figure_pattern,
     extension="|".join(EXTENSIONS),
 
 

@@ -44,7 +44,7 @@ class Bundle:
         return reduce(ResourceRequest.then, map(for_scored_run, self.runs))
 
     def is_finished(self) -> bool:
-        return all(map(self.layout.is_finished, self.runs))
+        return all(self.layout.is_finished(each) for run in self.runs for each in run.lineage)
 
 
 def one_bundle_per_run(runs: Iterable[Run], layout: Layout) -> dict[str, Bundle]:

@@ -59,6 +59,15 @@ class Plan:
         return named
 
     @cached_property
+    def followers(self) -> dict[str, list[Run]]:
+        """For a run's id, the runs that go on from it."""
+        followers: dict[str, list[Run]] = {}
+        for run in self.runs:
+            for place, start in enumerate(run.lineage[:-1]):
+                followers.setdefault(start.id, []).extend(run.lineage[place + 1 :])
+        return followers
+
+    @cached_property
     def tasks_by_data(self) -> dict[str, Task]:
         return {task.data_id: task for task in self.tasks}
 

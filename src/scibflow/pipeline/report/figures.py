@@ -12,8 +12,7 @@ from typing import NamedTuple
 from scibflow import pl
 from scibflow.core.errors import require_choice
 from scibflow.core.files import replacing
-from scibflow.pipeline.report.figure_names import EXTENSIONS, HEADINGS
-from scibflow.pipeline.storage.naming import slug
+from scibflow.pipeline.report.figure_names import EXTENSIONS, HEADINGS, stem_of
 from scibflow.results import Results
 
 
@@ -44,8 +43,7 @@ class Drawing(NamedTuple):
     @property
     def stem(self) -> str:
         """Its file's name, without the extension."""
-        stem = "_".join([self.kind, *map(slug, self.names)])
-        return f"graph_{stem}" if self.panel else stem
+        return stem_of("graph_summary" if self.panel else self.kind, *self.names)
 
 
 def drawings(results: Results) -> Iterator[Drawing]:

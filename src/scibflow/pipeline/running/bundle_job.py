@@ -62,11 +62,12 @@ def _must_be_made(run: Run, launch: Launch) -> bool:
 
 
 def _forget(run: Run, plan: Plan) -> None:
-    """Void all that came from the run's earlier output: its scores, its UMAP and the report."""
+    """Void all that came from the run's earlier output, the runs that went on from it too."""
     plan.layout.report_step.result.unlink(missing_ok=True)
-    plan.bundle_of[run.id].scores.unlink(missing_ok=True)
-    if plan.layout.run_folder(run).exists():
-        shutil.rmtree(plan.layout.run_folder(run))
+    for each in run, *plan.followers.get(run.id, []):
+        plan.bundle_of[each.id].scores.unlink(missing_ok=True)
+        if plan.layout.run_folder(each).exists():
+            shutil.rmtree(plan.layout.run_folder(each))
 
 
 def _write_scores(bundle: Bundle) -> None:

@@ -33,7 +33,7 @@ def forced_runs(plan: Plan, dag: Any) -> frozenset[str]:
     for bundle in plan.bundles_by_id.values():
         if is_forced(bundle.scores) or any(map(is_forced, plan.inputs_of(bundle))):
             forced |= {run.id for run in bundle.runs}
-    followers = {run.id for run in plan.runs if any(each.id in forced for each in run.lineage)}
+    followers = {run.id for start in forced for run in plan.followers.get(start, [])}
     return frozenset(forced | followers)
 
 

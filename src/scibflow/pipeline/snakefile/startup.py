@@ -75,8 +75,7 @@ def begin(workflow: Any, launch: Launch) -> None:
 
 def _lock(layout: Layout) -> None:
     """Snakemake's own lock outlives a killed run, and would keep the same command from resuming."""
-    # A workflow reads a module again for each `use rule`, and those readings share the lock.
-    lock = FileLock(layout.lock("workflow"), timeout=0, is_singleton=True)
+    lock = FileLock(layout.lock("workflow"), timeout=0)
     lock.acquire()
     atexit.register(lock.release)
 

@@ -2,11 +2,12 @@
 
 import atexit
 import os
+import re
 import sys
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import quote, unquote
 
 from scibflow.core.errors import require_choice
@@ -14,6 +15,7 @@ from scibflow.pipeline.planning.bundles import Bundle
 from scibflow.pipeline.planning.launch import Launch
 from scibflow.pipeline.planning.plan import Plan
 from scibflow.pipeline.records.run import Run
+from scibflow.pipeline.report.figure_names import possible_stems
 from scibflow.pipeline.snakefile import reruns, startup
 from scibflow.pipeline.storage import store
 from scibflow.pipeline.storage.layout import Layout
@@ -27,8 +29,19 @@ class Study:
     its file, so the config may be edited while jobs wait.
     """
 
+    _of_modules: ClassVar[dict[tuple[int, str | None], "Study"]] = {}
+
+    @classmethod
+    def of(cls, workflow: Any, config: Mapping[str, Any]) -> "Study":
+        """Return the module's one study: Snakemake reads a module again for each `use rule`."""
+        key = id(workflow), workflow.modifier.namespace
+        if key not in cls._of_modules:
+            cls._of_modules[key] = cls(workflow, config)
+        return cls._of_modules[key]
+
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self._workflow = workflow
+        self._is_report_wanted = False
         # Jobs learn the results folder from this variable, of which each `module` has its own.
         variable = f"SCIBFLOW_OUTDIR_{workflow.modifier.namespace or ''}"
         if workflow.is_main_process:
@@ -57,6 +70,13 @@ class Study:
     def plan(self) -> Plan:
         return self.launch.plan
 
+    @property
+    def figure_pattern(self) -> str:
+        """Matches the names that the report's figures can have, so a user's own are left alone."""
+        # Jobs on a cluster draw no figure.
+        stems = possible_stems(self._new_plan) if self._workflow.is_main_process else []
+        return "|".join(map(re.escape, stems)) or "(?!)"
+
     def bundle(self, bundle_id: str) -> Bundle:
         return self.plan.bundles_by_id[bundle_id]
 
@@ -81,10 +101,12 @@ class Study:
         return self.plan.single_bundles[run.id].scores
 
     def inputs_of_report(self, wildcards: Any) -> list[Path]:
+        self._is_report_wanted = True
         plan = self.plan
         is_current = reruns.is_report_current(plan)
         will_change = any(reruns.has_work(bundle, self.launch) for bundle in plan.bundles)
-        if self.layout.page.exists() and (will_change or not is_current):
+        has_earlier = any(path.exists() for path in [self.layout.page, *self.layout.tables])
+        if has_earlier and (will_change or not is_current):
             self._make_again(self.layout.page)
         dropped_cells = map(self.layout.dropped_cells, plan.tasks_by_data)
         return [*(bundle.scores for bundle in plan.bundles), *dropped_cells]
@@ -92,12 +114,12 @@ class Study:
     # The hooks.
 
     def print_verdict(self) -> None:
-        if reruns.is_report_current(self.plan):
+        if self._is_report_wanted and reruns.is_report_current(self.plan):
             _print_last(store.read_json(self.layout.report_step.result)["closing_lines"])
 
     def report_what_finished(self) -> None:
-        if reruns.is_report_current(self.plan):
-            return  # the job that failed was none of the benchmark's
+        if not self._is_report_wanted or reruns.is_report_current(self.plan):
+            return  # the job that failed did not hold up the report
         from scibflow.pipeline.report.closing import report_after_failure  # slow to import
 
         _print_last(report_after_failure(self.plan))
