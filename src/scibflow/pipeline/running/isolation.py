@@ -16,9 +16,9 @@ STOPPED = "the job was stopped: it was cancelled, or passed its time or memory l
 
 def attempt(name: str, step: StepFiles, run: Run, layout: Layout, threads: int, launch: str) -> str:
     """Call the function of that name in `steps`. Return the cause if it fails, or else nothing."""
-    # Steps are forked from a server that has paid for the imports once.
+    # Steps are forked from a server that has paid for the imports and the set-up once.
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["scibflow.pipeline.running.steps"])
+    context.set_forkserver_preload(["scibflow.pipeline.running.preload"])
     minutes = run.time_limit if name == "integrate" else None
     step.status_file.unlink(missing_ok=True)
     child = context.Process(target=_call, args=(name, step, run, layout, threads, launch))
