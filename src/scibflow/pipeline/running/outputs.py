@@ -12,6 +12,7 @@ from scibflow.core.kernels.threads import use_threads
 from scibflow.core.kernels.variable_genes import embed_expression, variable_genes_per_batch
 from scibflow.core.slots import batches_of, graph_from, stored_values
 from scibflow.pipeline.records.run import Run
+from scibflow.pipeline.running.degenerate import require_edges, require_spread
 from scibflow.pipeline.running.recording import StepFailure
 from scibflow.pipeline.storage import store
 from scibflow.pipeline.storage.layout import Layout
@@ -32,6 +33,7 @@ def checked_output(
         if "graph" in outputs:
             graph = _finite(result.obsp.get("connectivities"), "obsp['connectivities']")
             output.obsp["graph"] = graph_from(graph, "The graph")[rows][:, rows]
+            require_edges(output.obsp["graph"])
         if "expression" in outputs:
             columns = _positions(result.var_names, genes.index, "genes")
             matrix = Matrix.of(_finite(result.X, "X")).columns(columns)
@@ -42,6 +44,8 @@ def checked_output(
             if not run.reference:
                 batches = batches_of(cells.loc[result.obs_names], "batch").codes
                 output.uns["variable_genes"] = _variable_genes(matrix, batches, run, layout)
+    for embedding in output.obsm.values():
+        require_spread(embedding)
     return output
 
 
