@@ -46,7 +46,7 @@ def test_examples_run_on_results_of_the_first_format(page, repository, tmp_path,
     exec(*blocks(repository / "docs" / f"{page}.md", "python"), names)
     ranking = names["results"].ranking()
     assert ranking["method"].tolist() == ["stacas", "unintegrated"]
-    assert ranking["overall_low"].notna().all()
+    assert ranking["overall"].notna().all()
 
 
 def test_config_examples_are_valid(pages):

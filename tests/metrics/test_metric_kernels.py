@@ -40,7 +40,7 @@ def test_agreement_of_groupings_matches_scikit_learn(cells):
 def test_silhouettes_match_scikit_learn(cells):
     points, labels, batches = cells
     labels[0] = 4
-    found = silhouettes(points, labels, batches, np.arange(len(points)))
+    found = silhouettes(points, labels, batches, np.arange(len(points)), np.ones((2, len(points))))
     assert_allclose(found.by_label, sk.silhouette_samples(points, labels), atol=1e-5)
     within = sk.silhouette_samples(points[labels == 1], batches[labels == 1])
     assert_allclose(found.by_batch[labels == 1], within, atol=1e-5)

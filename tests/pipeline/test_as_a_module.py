@@ -68,8 +68,7 @@ def test_the_paths_follow_the_config_even_without_snakemakes_records(outer, tmp_
 def test_another_seeds_crash_does_not_withhold_an_embedding(outer, write_method, tmp_path):
     body = """
         assert settings.seed != 0
-        adata.obsm["embedding"] = np.full((adata.n_obs, 2), settings.seed)
-        adata.obsm["embedding"][::2] += 1
+        adata.obsm["embedding"] = settings.seed + np.random.random((adata.n_obs, 2))
         with open("calls", "a") as calls:
             calls.write("called")
         return adata
@@ -78,7 +77,7 @@ def test_another_seeds_crash_does_not_withhold_an_embedding(outer, write_method,
     embedding = f"{EMBEDDINGS}/mine/hvg-unscaled-seed7.h5ad"
     result = outer(embedding, "scibflow_all", **config)
     assert "Failed: mine on my_study: AssertionError" in result.stdout.splitlines()[-1]
-    assert set(np.unique(anndata.read_h5ad(tmp_path / embedding).obsm["embedding"])) == {7, 8}
+    assert anndata.read_h5ad(tmp_path / embedding).obsm["embedding"].min().round() == 7
     assert (tmp_path / "calls").read_text() == "called"  # once, though two jobs wanted it
 
 

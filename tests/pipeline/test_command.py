@@ -20,6 +20,10 @@ def test_run_and_export(call, counts, tmp_path):
 
     told = call("scibflow", "export", "best.h5ad").stdout
     assert "Wrote STACAS" in told
+    headline = told.splitlines()[-1].removesuffix(".")
+    assert headline.startswith("Winner: STACAS")
+    assert headline in result.stdout
+    assert headline in (tmp_path / "results" / "report.html").read_text()
     assert "1 cells were not in the run" in told
     assert "exists" in call("scibflow", "export", "study.h5ad").stdout
     assert (

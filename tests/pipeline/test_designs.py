@@ -63,6 +63,44 @@ def test_awkward_data_runs_and_no_score_is_missing_without_a_reason(plan_of, mad
     assert "Report: " in closing_lines(plan, write_report(plan, 2))[-1]
 
 
+@pytest.mark.parametrize("n_strays", [0, 3])
+def test_labels_that_span_no_two_batches_name_no_winner(plan_of, made, counts, n_strays):
+    is_labelled = (counts.obs["batch"] == "batch_1") | (np.arange(450) >= 450 - n_strays)
+    counts.obs["cell_type"] = counts.obs["cell_type"].where(is_labelled)
+    results = made(plan_of(counts, **ONE))
+    assert results.ranking()["rank"].isna().all()
+    for rules in "fair", "published":
+        verdict = Verdict(results.but(rules=rules), "study")
+        assert verdict.headline().startswith("No winner: no label ")
+        assert "in two batches would give one" in verdict.how_sure()
+        assert "onfounded" not in " ".join(cautions(verdict))
+
+
+def test_a_dozen_labelled_cells_in_a_second_batch_are_too_little_evidence(plan_of, made, counts):
+    is_labelled = (counts.obs["batch"] == "batch_1") | (np.arange(450) >= 438)
+    counts.obs["cell_type"] = counts.obs["cell_type"].where(is_labelled)
+    verdict = Verdict(made(plan_of(counts, **ONE)), "study")
+    assert verdict.headline().startswith("Too little evidence")
+    assert "Labels for the same types in two batches" in verdict.how_sure()
+
+
+def test_a_few_relabelled_cells_tip_the_published_ranking_but_not_ours(plan_of, made, counts):
+    config = {"methods": "stacas, harmony", **ONE}
+    first = made(plan_of(**config))
+    counts.obs["cell_type"] = ["Doublet"] * 3 + counts.obs["cell_type"][3:].tolist()
+    second = made(plan_of(counts, **config))
+
+    def moves(rules):
+        before, after = (
+            results.but(rules=rules, rescale="fixed").ranking().set_index("method")["overall"]
+            for results in (first, second)
+        )
+        return np.ptp(after - before), abs(after - before).max()
+
+    assert moves("published")[1] > 0.1
+    assert moves("fair")[0] < 0.02
+
+
 def test_several_batch_columns_make_their_combinations(task_of, counts):
     counts.obs["lane"] = np.arange(450) % 2
     batches = task_of(counts, batch_key=["batch", "lane"]).obs["batch"]

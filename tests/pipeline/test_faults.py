@@ -144,4 +144,4 @@ def test_a_dataset_that_cannot_be_prepared_is_reported_beside_the_others(
     assert "Join the batches again" in result.stdout.splitlines()[-1]
     page = (tmp_path / "results" / "report.html").read_text()
     assert "No winner" in page
-    assert "Best without labels: STACAS" in page
+    assert "Winner: STACAS" in page

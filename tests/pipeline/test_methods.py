@@ -142,6 +142,39 @@ def test_the_bridge_to_another_python_keeps_every_output(
         run_elsewhere(method, tmp_path, lognorm, MethodSettings(2, 8, 1, False))
 
 
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ("np.zeros((450, 10))", "is constant"),
+        ("np.full((450, 40), 3.0)", "is constant"),
+        ("1000 + np.random.normal(size=(450, 10)) / 10_000", "is constant"),
+        ("np.eye(3)[adata.obs['batch'].cat.codes]", "450 of 450 cells lie on 3 points"),
+        ("np.eye(9)[np.arange(450) % 3] + np.random.random((450, 9)) / 1e6", "450 cells lie on"),
+        ("np.random.normal(size=(450, 5)) * (np.arange(450) < 50)[:, None]", "lie on one point"),
+    ],
+)
+def test_a_constant_or_collapsed_embedding_is_a_failure(run_script, values, message):
+    with pytest.raises(StepFailure, match=message):
+        run_script(f'adata.obsm["embedding"] = {values}; return adata')
+
+
+def test_padding_does_not_hide_a_narrow_embedding(plan_of, made, write_method):
+    body = """
+        narrow = np.random.normal(size=(450, 8))
+        adata.obsm["embedding"] = np.hstack([narrow, narrow, np.ones((450, 14))])
+        return adata
+    """
+    folder = write_method("narrow", body)
+    plan = plan_of(methods="narrow, stacas", method_dirs=folder, seeds=0, scaling="unscaled")
+    widths = made(plan).ranking().set_index("method")["dimensions"]
+    assert widths.to_dict() == {"narrow": 8, "stacas": 30, "unintegrated": 30}
+
+
+def test_harmony_does_not_stop_before_the_batches_mix(output_of):
+    task, call = output_of(sf.datasets.simulate(3000, 1000), methods="harmony", dimensions=30)
+    assert score(task, call().obsm["embedding"], "cilisi") > 0.6
+
+
 def test_a_method_without_labels_sees_only_batches(run_script):
     _, output = run_script("""
         assert not (adata.layers or adata.uns or adata.obsm or adata.raw)
@@ -155,9 +188,10 @@ def test_a_method_without_labels_sees_only_batches(run_script):
 
 @pytest.mark.parametrize("damage", [{}, {"unknown": 0, "shuffled": 0}])
 def test_a_method_with_labels_gets_damaged_ones_by_default(run_script, damage):
-    body = (
-        'adata.obsm["embedding"] = adata.obs["label"].cat.codes.to_numpy()[:, None]; return adata'
-    )
+    body = """
+        adata.obsm["embedding"] = np.column_stack([adata.obs["label"].cat.codes, np.arange(450)])
+        return adata
+    """
     task, output = run_script(body, {"labels": damage}, takes_labels=True)
     given = output.obsm["embedding"][:, 0]
     assert np.sum(given < 0) == (0 if damage else 68)
@@ -192,6 +226,7 @@ def test_scaled_input_is_a_z_score_within_each_batch(run_script):
         ("return adata[:, 1:]", "genes for"),
         ("return adata.X", "not an AnnData"),
         ("adata.X.data[0] = np.nan; return adata", "NaN"),
+        ("adata.X = np.ones(adata.shape); return adata", "constant"),
     ],
 )
 def test_a_bad_output_is_a_failure(run_script, body, message):

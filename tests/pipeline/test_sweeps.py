@@ -93,7 +93,9 @@ def test_an_impossible_sweep_is_refused(plan_of, sweeps, message):
 def test_a_mapping_method_never_sees_the_queries_labels(plan_of, made, write_method):
     body = """
         assert adata.obs["label"].notna().equals(adata.obs["batch"] == "batch_1")
-        adata.obsm["embedding"] = np.zeros((adata.n_obs, 2))
+        adata.obsm["embedding"] = np.random.normal(size=(adata.n_obs, 2))
+        # The whole query lies beside the reference's first type.
+        adata.obsm["embedding"][adata.obs["label"].isna() | (adata.obs["label"] == "type_1")] += 99
         return adata
     """
     folder = write_method("peeks", body, takes_labels=True)

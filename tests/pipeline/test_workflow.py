@@ -157,7 +157,7 @@ def test_the_manuals_own_method_runs_from_outside_the_repository(snakemake, repo
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     result = snakemake(methods="centre", method_dirs="my_methods")
-    assert "Best without labels: Centred PCs" in result.stdout
+    assert "Winner: Centred PCs" in result.stdout
 
 
 def test_local_jobs_wait_for_memory(snakemake, write_method):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import scibflow as sf
+from scibflow.metrics.catalog import NOISE_COLUMNS
 from scibflow.pipeline.report.tables import COLUMNS, as_table
 from scibflow.pipeline.settings.config import Config
 
@@ -48,6 +49,8 @@ def made_up_results(
     rows = {name: [] for name in COLUMNS}
     for dataset, method, (features, scaling) in product(datasets, quality, inputs):
         noise = generator.normal(0, type_noise, (len(METRICS), n_types))
+        # What resampling would find: other draws of that noise, which all the seeds share.
+        splits = generator.normal(0, type_noise / n_types**0.5, (len(METRICS), len(NOISE_COLUMNS)))
         for seed in range(n_seeds):
             seed_effect = generator.normal(0, seed_noise)
             run = {
@@ -65,7 +68,7 @@ def made_up_results(
                 add_failed_run(rows, run)
             else:
                 values = quality[method] + ease + noise + seed_effect
-                add_scored_run(rows, run, values, types, seconds.get(method, 10))
+                add_scored_run(rows, run, values, splits, types, seconds.get(method, 10))
 
     rows["composition"] = [
         {
@@ -94,11 +97,13 @@ def add_failed_run(rows, run):
     rows["scores"] += [score_row(run, metric, None) for metric in METRICS]
 
 
-def add_scored_run(rows, run, values, types, seconds):
-    """Add a run's rows to the tables, given its `values` by metric and type."""
+def add_scored_run(rows, run, values, splits, types, seconds):
+    """Add a run's rows to the tables, given its `values` by metric and type, and its `splits`."""
     run = run | {"status": "ok"}
     rows["runs"].append(run | {"seconds": seconds, "peak_mb": 500})
-    for metric, by_type in zip(METRICS, values, strict=True):
+    for metric, by_type, noise in zip(METRICS, values, splits, strict=True):
+        resampled = dict(zip(NOISE_COLUMNS, noise, strict=True), dimensions=30, cells=100)
+        run |= resampled
         rows["scores"].append(score_row(run, metric, by_type.mean()))
         mean_without_type = (by_type.sum() - by_type) / (len(types) - 1)
         rows["by_label"] += [

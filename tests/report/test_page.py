@@ -59,7 +59,7 @@ def rows(page):
 
 @pytest.mark.parametrize(
     ("panel", "weight", "rescale"),
-    [("scib", 0.4, "rivals"), ("cilisi", 0.87, "rivals"), ("robust", 0, "none")],
+    [("scib", 0.4, "fixed"), ("cilisi", 0.87, "rivals"), ("robust", 0, "none")],
 )
 def test_the_controls_rank_as_the_library_does(page, results, panel, weight, rescale):
     page.select_option("[name=panel]", panel)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import scibflow as sf
+from scibflow.results.ranking.fixed_scale import REFERENCES
 
 
 def table(values, dataset="d", **columns):
@@ -38,9 +39,49 @@ def test_published_rules_are_min_max():
 
 
 def test_fair_rules_keep_a_negligible_spread_negligible():
-    assert ranked(table(THREE))["bio"].to_dict() == pytest.approx(
+    assert ranked(table(THREE), rescale="rivals")["bio"].to_dict() == pytest.approx(
         {"a": 1.495 / 2, "b": 0.505 / 2, "c": 0.745 / 2}
     )
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_by_default_adding_a_method_changes_no_other_score(seed):
+    rng = np.random.default_rng(seed)
+    metrics = ["kbet", "pcr_batch", "nmi", "asw_label"]
+    values = {m: dict(zip(metrics, rng.random(4), strict=True)) for m in "abcd"}
+    values["a"]["nmi"] = None
+    values["d"]["kbet"] = None
+    whole = ranked(table(values))
+    for left_out in values:
+        fewer = ranked(table({m: scores for m, scores in values.items() if m != left_out}))
+        assert fewer["overall"].to_dict() == pytest.approx(
+            whole["overall"].drop(left_out).to_dict()
+        )
+
+
+def test_the_fixed_scale_is_the_stated_line():
+    result = ranked(table({"a": {"kbet": 0.1, "nmi": 0.9}}))
+    expected = [
+        0.5 + (value - REFERENCES[name].typical) / (2 * REFERENCES[name].span)
+        for name, value in (("kbet", 0.1), ("nmi", 0.9))
+    ]
+    assert result.loc["a", ["batch", "bio"]].tolist() == pytest.approx(expected)
+    assert REFERENCES.keys() == sf.metrics.METRICS.keys()
+
+
+def test_the_fair_rules_rank_steady_versions_as_far_as_they_count():
+    values = {"kbet": 0.5, "nmi": 0.8, "isolated_f1": 0.1, "isolated_f1_steady": 0.5}
+    scores = table({"a": values})
+    scores["weight"] = np.where(scores["metric"] == "isolated_f1_steady", 0.25, 1)
+    assert ranked(scores, rescale="none")["bio"].item() == pytest.approx((0.8 + 0.25 * 0.5) / 1.25)
+    assert ranked(scores, rescale="none", rules="published")["bio"].item() == pytest.approx(0.45)
+
+
+def test_a_narrow_embedding_is_flagged():
+    scores = table(THREE)
+    scores["dimensions"] = scores["method"].map({"a": 30, "b": 8, "c": 29})
+    notes = ranked(scores)["note"]
+    assert notes[notes != ""].to_dict() == {"b": "has 8 dimensions, unlike the rest"}
 
 
 def test_the_weight_moves_the_winner():
@@ -103,14 +144,42 @@ def test_a_seed_that_has_not_run_costs_nothing():
     assert result.loc["x", "status"] == "not run"
 
 
-def test_skipping_a_dataset_wins_nothing():
-    values = {
-        name: {"kbet": value, "nmi": value}
-        for name, value in zip("abcd", [0.9, 0.8, 0.3, 0.1], strict=True)
-    }
-    reversed_without_b = {"a": values["d"], "c": values["a"], "d": values["b"]}
-    scores = pd.concat([table(values), table(reversed_without_b, "e")], ignore_index=True)
-    assert sf.ranking.rank_across(sf.ranking.rank(scores))["method"].iloc[-1] == "b"
+def order_across(*datasets):
+    """Rank across datasets, each given as {method: value of every metric}."""
+    tables = [
+        table({m: {"kbet": value, "nmi": value} for m, value in values.items()}, f"d{number}")
+        for number, values in enumerate(datasets)
+    ]
+    across = sf.ranking.rank_across(sf.ranking.rank(pd.concat(tables, ignore_index=True)))
+    return across.groupby("method", sort=False)["mean_rank"].first()
+
+
+def test_not_applying_to_a_dataset_neither_wins_nor_loses():
+    everywhere = {"middle": 0.5, "low": 0.3}
+    order = order_across(everywhere | {"best": 0.9, "worst": 0.1}, everywhere, everywhere)
+    assert order.to_dict() == {"best": 1, "middle": 2, "low": 3, "worst": 4}
+    assert order.index.tolist() == ["best", "middle", "low", "worst"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_without_gaps_the_mean_rank_is_the_plain_one(seed):
+    values = pd.DataFrame(np.random.default_rng(seed).integers(1, 5, (6, 4)) / 5, list("abcdef"))
+    order = order_across(*values.to_dict().values())
+    assert order.to_dict() == pytest.approx(values.rank(ascending=False).mean(axis=1).to_dict())
+
+
+def test_a_method_that_failed_is_below_all_that_ran():
+    ran = {"a": 0.5, "b": 0.3, "c": 0.1, "never": None}
+    order = order_across(ran | {"once": 0.9}, ran | {"once": 0.9}, ran | {"once": None})
+    assert order.index.tolist() == ["a", "b", "c", "once", "never"]
+
+
+def test_a_failed_run_has_no_rank_where_nothing_else_has():
+    scores = table({"x": {"pcr_batch": None}, "a": {"pcr_batch": 0.5}})
+    result = ranked(scores)
+    assert result.index.tolist() == ["a", "x"]
+    assert result["rank"].isna().all()
+    assert sf.ranking.rank_across(result.reset_index()).empty
 
 
 def test_graph_outputs_are_ranked_apart_on_the_metrics_that_they_have():

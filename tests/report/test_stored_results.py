@@ -9,6 +9,7 @@ import pytest
 import scibflow as sf
 from scibflow.cli.export import export
 from scibflow.pipeline.report.figures import drawings
+from scibflow.results.verdict import Verdict
 
 FOLDER = Path(__file__).with_name("results_format_1")
 
@@ -16,10 +17,16 @@ FOLDER = Path(__file__).with_name("results_format_1")
 def test_they_rank_as_they_did_and_every_figure_is_drawn():
     results = sf.Results.read(FOLDER)
     stored = pd.read_table(FOLDER / "ranking.tsv").query("panel == 'scib'")
-    for column in "overall", "overall_low", "rank_worst":
+    for column in "batch", "bio", "overall", "rank":
         assert results.ranking()[column].tolist() == pytest.approx(stored[column].tolist())
     figures = [getattr(sf.pl, each.kind)(results, *each.names) for each in drawings(results)]
     assert len(figures) == 12
+
+
+def test_they_say_that_they_lack_intervals():
+    verdict = Verdict(sf.Results.read(FOLDER), "tiny")
+    assert verdict.headline().startswith("Too little evidence. Best guess: STACAS")
+    assert "lack scores on resampled cells" in verdict.how_sure()
 
 
 def test_their_embeddings_are_exported(tmp_path):

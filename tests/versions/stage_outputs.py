@@ -16,6 +16,7 @@ from scipy.spatial.distance import pdist
 from threadpoolctl import threadpool_info
 
 import scibflow as sf
+from scibflow.metrics.catalog import NOISE_COLUMNS
 from scibflow.pipeline.data.task import counts_of, prepare, read_task
 from scibflow.pipeline.planning.planner import make_plan
 from scibflow.pipeline.report.tables import collect
@@ -28,6 +29,8 @@ from scibflow.pipeline.versions import STAGE_VERSIONS
 STORED = Path(__file__).with_suffix(".json")
 # Processors round differently, which moves these numbers by less than a tenth of this.
 TOLERANCE = 2e-3
+# Of the many clusterings of the halves, rounding would change some; it cannot move these metrics.
+SMOOTH = {"asw_label_steady", "pcr_batch"}
 KEYS = {"batch_key": "batch", "label_key": "cell_type"}
 CYCLE_GENES = "MCM5 PCNA TYMS FEN1 MCM2 MCM4 HMGB2 CDK1 NUSAP1 UBE2C BIRC5 TPX2"
 
@@ -42,8 +45,13 @@ def current_outputs(folder):
     outputs |= run_outputs(folder, datasets["counts"])
     outputs |= scored_outputs(folder, datasets["counts"])
     results = sf.Results.read(Path(__file__).parents[1] / "report" / "results_format_1")
-    for options in {}, {"rules": "published"}, {"rescale": "none", "panel": "robust"}:
-        ranking = results.but(**options).ranking().select_dtypes("number")
+    for options in (
+        {},
+        {"rules": "published"},
+        {"rescale": "fixed"},
+        {"rescale": "fixed", "panel": "robust"},
+    ):
+        ranking = results.but(**options).ranking().select_dtypes(float)
         outputs[f"ranking: {options}"] = output(ranking, "report")
     return outputs
 
@@ -179,6 +187,8 @@ def scored_outputs(folder, dataset):
     for metric, scores in results.scores.groupby("metric"):
         by_label = results.by_label.query("metric == @metric and method == 'ss_stacas'")
         numbers = [*scores["value"], *scores["withheld"], *by_label["value"], *by_label["without"]]
+        if metric in SMOOTH:
+            numbers += [*scores[NOISE_COLUMNS].iloc[0] * 10]
         outputs[f"score: {metric}"] = output(numbers, "task", "run", "score", **methods)
 
     # A UMAP magnifies any rounding, so what is compared is all that goes into it.

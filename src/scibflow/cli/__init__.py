@@ -112,7 +112,7 @@ def _add_export_options(export: argparse.ArgumentParser) -> None:
         "--results", "--outdir", type=Path, default="results", help="the results folder"
     )
     export.add_argument("--dataset", help="needed if there are several")
-    export.add_argument("--method", help="default: the best without labels")
+    export.add_argument("--method", help="default: the one that the verdict names")
     for key in "features", "scaling", "output":
         export.add_argument(f"--{key}", help="default: the method's best")
     export.add_argument("--seed", type=int, help="default: the first")

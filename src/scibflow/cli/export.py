@@ -2,6 +2,7 @@
 
 import shutil
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from scibflow.pipeline.settings.dataset import FILE_COLUMN, Dataset
 from scibflow.pipeline.storage import store
 from scibflow.pipeline.storage.naming import slug
 from scibflow.results import Results
+from scibflow.results.ranking.score_matrix import VARIANT
 from scibflow.results.verdict import Verdict, describe
 
 
@@ -55,7 +57,16 @@ def export(
     message = f"Wrote {describe(run)}, seed {run['seed']:.0f}, to {slot}[{key!r}] in {out}."
     if n_absent := len(names) - len(rows):
         message += f" {n_absent} cells were not in the run, and have no values."
-    return message
+    return "\n".join(filter(None, [message, *_on_the_verdict(Verdict(tables, dataset), run)]))
+
+
+def _on_the_verdict(verdict: Verdict, run: pd.Series) -> Iterator[str]:
+    """Give the verdict, say if this run is another than it names, and warn of lost types."""
+    is_pick = verdict.pick is not None and verdict.pick.variant[VARIANT].equals(run[VARIANT])
+    yield f"{verdict.headline()}." if is_pick else f"The verdict differs. {verdict.headline()}."
+    for _, variant in verdict.ranked.iterrows():
+        if variant[VARIANT].equals(run[VARIANT]):
+            yield verdict.on_lost_types(variant)
 
 
 def _read_stored(path: Path) -> AnnData:
@@ -78,15 +89,16 @@ def _copy_data(about: dict[str, Any], results: Path, copy: Path) -> None:
 
 
 def _choose(results: Results, dataset: str, seed: int | None, wanted: dict[str, str]) -> pd.Series:
-    """Return the best-ranked of the finished runs that fit; without a method, the winner's."""
+    """Return the best-ranked of the finished runs that fit; without a method, the verdict's."""
+    ranking = results.ranking(dataset)
     if "method" not in wanted:
-        winner = Verdict(results, dataset).winner
-        if winner is None:
-            raise InputError("No method won, so name one with --method.")
-        wanted = {"method": winner["method"]} | wanted
+        verdict = Verdict(results, dataset)
+        if verdict.pick is None:
+            raise InputError(f"{verdict.headline()}. Name a method with --method.")
+        wanted = {"method": verdict.pick.variant["method"]} | wanted
+        ranking = pd.concat([ranking.loc[[verdict.pick.variant.name]], ranking])
     runs = results.rows("runs", dataset).query("sweep == '' and result != ''")
-    keys = ["method", "output", "features", "scaling"]
-    variants = pd.concat([results.ranking(dataset)[keys], results.rows("scores", dataset)[keys]])
+    variants = pd.concat([ranking[VARIANT], results.rows("scores", dataset)[VARIANT]])
     runs = variants.drop_duplicates().merge(runs)
     for key, value in (wanted | {"seed": seed}).items():
         if value is None:

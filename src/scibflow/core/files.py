@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from scibflow.core.errors import require
 
-RESULTS_FORMAT = 1
+RESULTS_FORMAT = 2
 
 
 @contextmanager

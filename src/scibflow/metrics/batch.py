@@ -8,6 +8,7 @@ the number of batches.
 import numpy as np
 
 from scibflow.core.kernels.compiled import Bools
+from scibflow.metrics.catalog import NO_LABEL_IN_TWO_BATCHES
 from scibflow.metrics.inputs import MetricInput, NotApplicable, Score, applies
 from scibflow.metrics.kernels.graph import components, subgraph
 from scibflow.metrics.kernels.kbet import rejection_rate
@@ -103,7 +104,7 @@ def norm_ilisi(inputs: MetricInput) -> Score:
 def _labels_with_a_batch_silhouette(space: CellSpace) -> Bools:
     """Mark the labels that span two batches, and have two cells in one of them."""
     mixed = (space.batches_per_label > 1) & (space.batches_per_label < space.label_sizes)
-    applies(mixed.any(), "no label spans two batches")
+    applies(mixed.any(), NO_LABEL_IN_TWO_BATCHES)
     return mixed
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from scibflow.core.kernels.compiled import Bools
 from scibflow.core.kernels.groups import (
     adjusted_rand_index,
-    best_f1,
     contingency,
     members,
     normalized_mutual_information,
 )
+from scibflow.metrics.catalog import NO_LABEL_IN_TWO_BATCHES
 from scibflow.metrics.inputs import MetricInput, NotApplicable, Score, applies
 from scibflow.metrics.kernels.centroids import label_distances, usable_labels, weighted_correlations
 from scibflow.metrics.kernels.lisi import lisi_of_nearest
@@ -22,6 +22,7 @@ from scibflow.metrics.kernels.regression import (
     explained_within,
     leading_components,
 )
+from scibflow.metrics.kernels.transfer import called_from_other_batches
 from scibflow.metrics.space import PERPLEXITY, CellSpace
 
 
@@ -49,15 +50,14 @@ def balanced_ari(inputs: MetricInput) -> Score:
 def asw_label(inputs: MetricInput) -> Score:
     """Measure how compact and distant the labels are: (mean silhouette + 1) / 2."""
     space = inputs.with_several_labels
-    by_label = (space.label_means(space.silhouettes.by_label) + 1) / 2
-    return Score.mean_of(by_label, weights=space.label_sizes)
+    return Score.mean_of(space.silhouette_by_label, weights=space.label_sizes)
 
 
 def isolated_f1(inputs: MetricInput) -> Score:
     """Measure how well one cluster, at any resolution, matches each label in the fewest batches."""
     space = inputs.with_several_labels
     isolated = _isolated(space)
-    by_label = np.max([best_f1(table) for table in space.cluster_tables], axis=0)
+    by_label = space.best_f1_by_label
     return Score.mean_of(np.where(isolated, by_label, np.nan))._replace(by_label=by_label)
 
 
@@ -65,8 +65,7 @@ def isolated_asw(inputs: MetricInput) -> Score:
     """Measure the silhouette of the labels that are in the fewest batches, scaled to 0-1."""
     space = inputs.with_several_labels
     isolated = _isolated(space)
-    by_label = (space.label_means(space.silhouettes.by_label) + 1) / 2
-    return Score.mean_of(np.where(isolated, by_label, np.nan))
+    return Score.mean_of(np.where(isolated, space.silhouette_by_label, np.nan))
 
 
 def graph_clisi(inputs: MetricInput) -> Score:
@@ -118,13 +117,15 @@ def hvg_overlap(inputs: MetricInput) -> Score:
     return Score(np.mean((before & after).sum(axis=1)[sizes > 0] / sizes[sizes > 0]))
 
 
-def trajectory(inputs: MetricInput) -> Score:
+def trajectory(inputs: MetricInput, may_start: Bools | None = None) -> Score:
     """Measure how well diffusion pseudotime on the graph agrees with the user's pseudotime."""
     if inputs.pseudotime is None:
         raise NotApplicable("there is no pseudotime column")
     from scibflow.metrics.trajectory import conservation  # scanpy is slow to import
 
-    return Score(conservation(inputs.all_cells, inputs.pseudotime[inputs.order]))
+    if may_start is None:
+        may_start = np.ones(len(inputs.order), bool)
+    return Score(conservation(inputs.all_cells, inputs.pseudotime[inputs.order], may_start))
 
 
 def scgraph(inputs: MetricInput) -> Score:
@@ -153,6 +154,21 @@ def label_purity(inputs: MetricInput) -> Score:
     by_label = np.where(space.label_sizes > 1, means.sum(axis=1) / space.batches_per_label, np.nan)
     applies(np.isfinite(by_label).any(), "no label has two cells")
     return Score.mean_of(by_label)
+
+
+def label_transfer(inputs: MetricInput) -> Score:
+    """Measure how often a cell's nearest cells in the other batches vote for its own label.
+
+    This metric is our own. Each label counts alike, but for those that only one batch has.
+    """
+    space = inputs.with_several_labels
+    shared = space.batches_per_label > 1
+    applies(shared.any(), NO_LABEL_IN_TWO_BATCHES)
+    queries = np.flatnonzero(space.sampled)
+    called = called_from_other_batches(space.embedding, space.labels, space.batches, queries)
+    right = np.zeros(len(space.labels))
+    right[queries] = called == space.labels[queries]
+    return Score.mean_of(np.where(shared, space.label_means(right), np.nan))
 
 
 def condition_kept(inputs: MetricInput) -> Score:

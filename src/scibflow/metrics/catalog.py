@@ -18,11 +18,19 @@ NOT_RUN = "not run"
 GIVEN = "given"
 # The ranking knows an unlabelled dataset by this `reason` among its scores.
 NO_LABELS = "the cells have no labels"
+# And by these, one whose labels cannot show whether batches are aligned.
+NO_LABEL_IN_TWO_BATCHES = "no label spans two batches"
+NO_SHARED_TYPE = "no label has more than a handful of cells in a second batch"
+
+# Each run is scored again on both halves of this many splits of its cells: see `resampling`.
+N_SPLITS = 6
+NOISE_COLUMNS = [f"noise_{number + 1}" for number in range(N_SPLITS)]
 
 Rules = Literal["fair", "published"]
-Rescaling = Literal["rivals", "controls", "none"]
+Rescaling = Literal["fixed", "rivals", "controls", "none"]
 # Each rescaling, as captions describe it.
 RESCALINGS = {
+    "fixed": "put on a fixed scale",
     "rivals": "rescaled over the rivals",
     "controls": "rescaled over the controls",
     "none": "not rescaled",
@@ -76,11 +84,35 @@ METRICS = {
     "trajectory": Metric("Trajectory", "bio", "graph", ("scib",)),
     "scgraph": Metric("scGraph", "bio", "values", ("robust",)),
     "label_purity": Metric("Label purity", "bio", "graph"),
+    "label_transfer": Metric("Label transfer", "bio", "distances"),
     "condition_kept": Metric("Condition kept", "bio", "values"),
 }
-# The report reads these two, though no built-in panel ranks them.
-REPORTED = "label_purity", "condition_kept"
+# The report reads these, though no built-in panel ranks them.
+REPORTED = "label_purity", "label_transfer", "condition_kept"
 ALWAYS_SCORED = [name for name, metric in METRICS.items() if metric.panels or name in REPORTED]
+
+# The metrics that a handful of cells can tip, by the names of their versions in `steady.py`.
+STEADY_VERSIONS = {
+    f"{name}_steady": name
+    for name in (
+        "asw_batch",
+        "graph_connectivity",
+        "kbet",
+        "cilisi",
+        "bras",
+        "nmi",
+        "ari",
+        "balanced_ari",
+        "asw_label",
+        "isolated_f1",
+        "isolated_asw",
+        "graph_clisi",
+        "trajectory",
+        "scgraph",
+        "label_purity",
+        "label_transfer",
+    )
+}
 
 
 class Panel(NamedTuple):

@@ -13,6 +13,7 @@ from scibflow.core.kernels.groups import renumber
 from scibflow.metrics.catalog import NO_LABELS
 from scibflow.metrics.kernels.graph import subgraph
 from scibflow.metrics.space import WHOLE_UP_TO, CellSpace
+from scibflow.metrics.type_weights import TypeWeights
 from scibflow.metrics.unintegrated import UnintegratedSummary
 
 
@@ -36,15 +37,18 @@ class Score(NamedTuple):
     by_label
         A value for each label of `MetricInput.labelled`, with NaN for those that take no part.
     without
-        Computes the score with each of those labels left out in turn, for the ranking's intervals.
+        Computes the score with each of those labels left out in turn.
+    weight
+        How far the ranking should count it: under 1 if it rests on very few cells.
     """
 
     value: float
     by_label: Floats | None = None
     without: Callable[[], Floats] | None = None
+    weight: float = 1.0
 
     @classmethod
-    def mean_of(cls, by_label: Floats, weights: Ints | None = None) -> "Score":
+    def mean_of(cls, by_label: Floats, weights: Floats | Ints | None = None) -> "Score":
         """Average the labels' values, leaving out any that are NaN."""
         counted = np.isfinite(by_label)
         shares = counted * (1.0 if weights is None else weights)
@@ -110,6 +114,8 @@ class MetricInput:
         Each cell's condition code, with -1 for a cell that has none.
     seed
         Seeds Leiden.
+    weights_of_whole
+        If these cells are a resampled part of the data, the types' weights in the whole.
     """
 
     output: Floats | sparse.csr_array
@@ -121,6 +127,17 @@ class MetricInput:
     pseudotime: Floats | None = None
     conditions: Ints | None = None
     seed: int = 0
+    weights_of_whole: TypeWeights | None = None
+
+    def score(self, metric: Callable[["MetricInput"], Score]) -> Score:
+        """Return a metric's score, which is computed once however many others build on it."""
+        if metric not in self._scores:
+            self._scores[metric] = metric(self)
+        return self._scores[metric]
+
+    @cached_property
+    def type_weights(self) -> TypeWeights:
+        return self.weights_of_whole or TypeWeights.of(self.labels, self.batches)
 
     @property
     def is_graph(self) -> bool:
@@ -149,6 +166,10 @@ class MetricInput:
         applies(self.labelled.labels.any(), "there is only one label")
         return self.labelled
 
+    @cached_property
+    def _scores(self) -> dict[Callable[["MetricInput"], Score], Score]:
+        return {}
+
     def _space(self, cells: Ints) -> CellSpace:
         """Cut the output down to these cells, and number their batches and labels from 0."""
         label_ids, labels = np.unique(self.labels[cells], return_inverse=True)
@@ -158,5 +179,6 @@ class MetricInput:
             batches=renumber(self.batches[cells]),
             labels=labels,
             label_ids=label_ids,
+            reliability=self.type_weights.of_cells(self.labels[cells], self.batches[cells]),
             seed=self.seed,
         )

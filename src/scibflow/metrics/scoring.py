@@ -26,8 +26,8 @@ from scibflow.core.slots import (
     numbers_of,
     order_by_name,
 )
-from scibflow.metrics import batch, bio, space
-from scibflow.metrics.catalog import ALWAYS_SCORED, METRICS
+from scibflow.metrics import batch, bio, space, steady
+from scibflow.metrics.catalog import ALWAYS_SCORED, METRICS, STEADY_VERSIONS
 from scibflow.metrics.inputs import MetricInput, NotApplicable, Score, applies
 from scibflow.metrics.unintegrated import READ_BY, UnintegratedSummary
 
@@ -47,13 +47,16 @@ class Outcome(NamedTuple):
     estimate
         Whether the data was so large that cells were sampled or neighbours approximated.
     without
-        Computes the score with each label left out in turn, for the ranking's intervals.
+        Computes the score with each label left out in turn.
+    weight
+        How far the ranking should count it.
     """
 
     value: float
     by_label: dict[str, float]
     estimate: bool
     without: Callable[[], dict[str, float]]
+    weight: float
 
 
 def score(
@@ -178,6 +181,12 @@ def scib_engine(inputs: MetricInput, expression: object, genes: pd.Index) -> Sci
     return ScibEngine(inputs, expression, genes)
 
 
+def metric_function(name: str) -> Callable[[MetricInput], Score]:
+    if name in STEADY_VERSIONS:
+        return getattr(steady, STEADY_VERSIONS[name])
+    return getattr(batch if METRICS[name].group == "batch" else bio, name)
+
+
 def compute(
     name: str,
     inputs: MetricInput,
@@ -189,10 +198,9 @@ def compute(
     `label_names` has the name of each label code. If the `other` engine has the metric, the value
     is that engine's. Our function runs even then, as it decides whether the metric applies.
     """
-    metric = METRICS[name]
+    metric = METRICS[STEADY_VERSIONS.get(name, name)]
     applies(metric.reads == "graph" or not inputs.is_graph, "the output is a graph")
-    module = batch if metric.group == "batch" else bio
-    found: Score = getattr(module, name)(inputs)
+    found = inputs.score(metric_function(name))
     estimate = metric.reads != "values" and len(inputs.order) > space.WHOLE_UP_TO
     if other is not None and name in other.functions:
         found = Score(other.functions[name]())
@@ -209,4 +217,4 @@ def compute(
     def without() -> dict[str, float]:
         return {} if found.without is None else named(found.without())
 
-    return Outcome(float(found.value), named(found.by_label), estimate, without)
+    return Outcome(float(found.value), named(found.by_label), estimate, without, found.weight)

@@ -10,7 +10,12 @@ from scipy import sparse
 
 from scibflow.core.kernels import neighbors
 from scibflow.core.kernels.compiled import Bools, Floats, Ints
-from scibflow.core.kernels.groups import contingency, members, normalized_mutual_information
+from scibflow.core.kernels.groups import (
+    best_f1,
+    contingency,
+    members,
+    normalized_mutual_information,
+)
 from scibflow.metrics.kernels.clustering import leiden_sweep
 from scibflow.metrics.kernels.graph import connectivities, fuzzy_union, memberships, subgraph
 from scibflow.metrics.kernels.lisi import lisi_by_path, lisi_of_nearest
@@ -43,6 +48,8 @@ class CellSpace:
         Each cell's codes, from 0 and without gaps.
     label_ids
         Each label's code in the `MetricInput`, where -1 stands for the unlabelled cells.
+    reliability
+        How far each cell's label counts, and that label in the cell's batch (2 x cells).
     seed
         Seeds Leiden.
     """
@@ -52,6 +59,7 @@ class CellSpace:
     batches: Ints
     labels: Ints
     label_ids: Ints
+    reliability: Floats
     seed: int
 
     @cached_property
@@ -91,7 +99,13 @@ class CellSpace:
     @cached_property
     def silhouettes(self) -> Silhouettes:
         """The sampled cells' silhouettes, each against all cells."""
-        return silhouettes(self.embedding, self.labels, self.batches, np.flatnonzero(self.sampled))
+        queries = np.flatnonzero(self.sampled)
+        return silhouettes(self.embedding, self.labels, self.batches, queries, self.reliability)
+
+    @cached_property
+    def silhouette_by_label(self) -> Floats:
+        """Each label's mean silhouette, scaled to 0-1."""
+        return (self.label_means(self.silhouettes.by_label) + 1) / 2
 
     @cached_property
     def clusterings(self) -> list[Ints]:
@@ -111,6 +125,11 @@ class CellSpace:
     @property
     def best_cluster_table(self) -> Ints:
         return self.cluster_tables[self.best_resolution]
+
+    @cached_property
+    def best_f1_by_label(self) -> Floats:
+        """How well each label is matched by one cluster, at any resolution."""
+        return np.max([best_f1(table) for table in self.cluster_tables], axis=0)
 
     @cached_property
     def purity(self) -> Floats:

@@ -6,7 +6,7 @@ import scanpy as sc
 from anndata import AnnData
 from scipy import sparse
 
-from scibflow.core.kernels.compiled import Floats, Ints
+from scibflow.core.kernels.compiled import Bools, Floats, Ints
 from scibflow.metrics.inputs import applies
 from scibflow.metrics.kernels.graph import components, subgraph
 from scibflow.metrics.space import GRAPH_NEIGHBORS, CellSpace
@@ -15,15 +15,16 @@ FEWEST_CELLS = 20
 ROOT_COMPONENTS = 3
 
 
-def conservation(space: CellSpace, pseudotime: Floats) -> float:
+def conservation(space: CellSpace, pseudotime: Floats, may_start: Bools) -> float:
     """Return (Spearman's correlation + 1) / 2 between the given and the diffusion pseudotime.
 
     As in scib, diffusion starts in the label that is earliest on average, and covers the graph's
-    largest component. Cells outside that get a pseudotime of 0.
+    largest component. Cells outside that get a pseudotime of 0. Only the labels of the cells that
+    `may_start` marks are considered for the start.
     """
     cells = np.flatnonzero(np.isfinite(pseudotime))
     given = pseudotime[cells]
-    labels = space.label_ids[space.labels[cells]]
+    labels = np.where(may_start, space.label_ids[space.labels], -1)[cells]
     applies(len(cells) >= FEWEST_CELLS, f"fewer than {FEWEST_CELLS} cells have a pseudotime")
     applies(np.ptp(given) > 0, "the pseudotime is the same for every cell")
     applies(np.any(labels >= 0), "no cell with a pseudotime has a label")

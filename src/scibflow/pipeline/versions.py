@@ -15,8 +15,8 @@ STAGE_VERSIONS = {
     # Labelling the query's cells in a reference-mapping run.
     "mapping": 1,
     # The metrics, and what they need of the unintegrated data.
-    "score": 1,
+    "score": 2,
     "umap": 1,
     # The ranking, tables, figures and page. Every release of scibflow also draws them again.
-    "report": 1,
+    "report": 2,
 }

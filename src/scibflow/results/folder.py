@@ -13,9 +13,10 @@ import pandas as pd
 from scibflow.core.errors import require, require_choice
 from scibflow.core.files import require_readable_format
 from scibflow.metrics.catalog import FAILED, OK, Panel, with_own_panels
+from scibflow.results.ranking.lost_types import lost_types
 from scibflow.results.ranking.scheme import Scheme
 from scibflow.results.ranking.score_matrix import VARIANT, ScoreMatrix
-from scibflow.results.ranking.tables import ranking_of
+from scibflow.results.ranking.tables import comparisons_of, ranking_of
 from scibflow.results.ranking.uncertainty import Uncertainty
 from scibflow.results.table_io import read_table
 
@@ -45,7 +46,7 @@ class Results:
         The raw scores, with a row per dataset, variant, seed and metric. A variant is one output
         of one method on one input.
     by_label
-        Each cell type's own `value` of those metrics, and the score `without` that type.
+        Each cell type's own `value` of those metrics, the score `without` it, and its `cells`.
     runs
         Each run's status, time and memory.
     composition
@@ -85,6 +86,8 @@ class Results:
         provenance = json.loads(record.read_bytes())
         require_readable_format(provenance["format_version"], folder)
         tables = {name: read_table(folder / file) for name, file in FILES.items()}
+        if provenance["format_version"] == 1:
+            tables["by_label"] = _with_cell_counts(tables["by_label"], tables["composition"])
         return cls(**tables, provenance=provenance).as_configured()
 
     def as_configured(self) -> Results:
@@ -117,6 +120,12 @@ class Results:
             panels |= {panel.name: panel for panel in for_graphs if panel.has_both_groups}
         return panels
 
+    @property
+    def graph_panel(self) -> str | None:
+        """The name of the panel that ranks graph outputs beside the rest, if any needs it."""
+        names = f"{self.scheme.panel.name}_graph", "scib_graph"
+        return next((name for name in names if name in self.panels), None)
+
     def name_of(self, dataset: str | None) -> str:
         """Check a dataset's name and return it. It may be left out if there is only one."""
         require(dataset or len(self.datasets) == 1, f"Name one of the datasets {self.datasets}.")
@@ -143,6 +152,21 @@ class Results:
         table = self._ranked(dataset).table.copy()
         table.insert(0, "dataset", dataset)
         return table
+
+    def comparisons(self, dataset: str | None = None) -> pd.DataFrame:
+        """Return the rows of `comparisons.tsv` for this panel: one dataset's, or all.
+
+        A variant beats a rival exactly when `low` is above 0.
+        """
+        if dataset is None:
+            return pd.concat(map(self.comparisons, self.datasets), ignore_index=True)
+        table = comparisons_of(self.uncertainty(dataset))
+        table.insert(0, "dataset", dataset)
+        return table
+
+    def lost_types(self, dataset: str) -> pd.DataFrame:
+        """Return the types that each variant, by its index in the ranking, mixes with others."""
+        return self._ranked(dataset).lost_types
 
     def best_runs(self, dataset: str) -> pd.DataFrame:
         """Return each method's best variant that has scores, in order of rank, without controls.
@@ -171,7 +195,7 @@ class Results:
         key = dataset, self.scheme._replace(panel=panel)
         if key not in self._cache:
             matrix = ScoreMatrix.of(self.rows("scores", dataset), self.scheme)
-            self._cache[key] = _RankedDataset(Uncertainty(matrix, self.rows("by_label", dataset)))
+            self._cache[key] = _RankedDataset(Uncertainty(matrix), self.rows("by_label", dataset))
         return self._cache[key]
 
 
@@ -180,10 +204,23 @@ class _RankedDataset:
     """One dataset under one scheme: its scores with their intervals, and their ranking."""
 
     uncertainty: Uncertainty
+    by_label: pd.DataFrame
+
+    @cached_property
+    def lost_types(self) -> pd.DataFrame:
+        return lost_types(self.uncertainty.matrix, self.by_label)
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return ranking_of(self.uncertainty)
+        return ranking_of(self.uncertainty, self.lost_types)
+
+
+def _with_cell_counts(by_label: pd.DataFrame, composition: pd.DataFrame) -> pd.DataFrame:
+    """Add the column `cells`, which the first format has only in `composition.tsv`."""
+    labels = composition[composition["column"] == "label"].rename(columns={"group": "label"})
+    return by_label.merge(
+        labels.groupby(["dataset", "label"], as_index=False)["cells"].sum(), "left"
+    )
 
 
 def distinct_failures(runs: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from scibflow.core.files import replacing
+from scibflow.metrics.catalog import NOISE_COLUMNS
 
 # The numeric columns. Others are read as text, so that a batch "01" or a label "NA" survives.
 NUMBERS = {
@@ -18,6 +19,9 @@ NUMBERS = {
     "threads",
     "cells",
     "wrong_share",
+    "dimensions",
+    "weight",
+    *NOISE_COLUMNS,
     "x",
     "y",
 }

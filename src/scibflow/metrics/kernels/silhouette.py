@@ -25,40 +25,55 @@ class Silhouettes(NamedTuple):
         With the labels as groups.
     by_batch
         With the batches as groups, among the cells of its own label.
+    steady_by_label, steady_by_batch
+        The same, but a group of a few cells is not taken for the nearest other group.
     """
 
     by_label: Floats
     by_batch: Floats
+    steady_by_label: Floats
+    steady_by_batch: Floats
 
 
-def silhouettes(points: Floats, labels: Ints, batches: Ints, queries: Ints) -> Silhouettes:
-    """Return the Euclidean silhouettes of the cells in `queries`, each against all points."""
+def silhouettes(
+    points: Floats, labels: Ints, batches: Ints, queries: Ints, reliability: Floats
+) -> Silhouettes:
+    """Return the Euclidean silhouettes of the cells in `queries`, each against all points.
+
+    `reliability` has two rows, from 0 to 1: of each cell's label, and of that label in its batch.
+    """
     # Each pair of a label and a batch is one run of whole panels, and a label's runs are adjacent.
     run_of = renumber(labels * (batches.max() + 1) + batches)
     runs = members(run_of)
     sizes = np.bincount(run_of)
-    label_of_run = labels[[run[0] for run in runs]]
+    first_cells = np.array([run[0] for run in runs])
+    label_of_run = labels[first_cells]
     label_starts = np.flatnonzero(np.diff(label_of_run, prepend=-1))
     label_sizes = np.add.reduceat(sizes, label_starts)
+    of_labels = reliability[0, first_cells[label_starts]]
+    of_runs = reliability[1, first_cells]
     points = (points - points.mean(axis=0, dtype=np.float64)).astype(np.float32)
     panels = np.concatenate([as_panels(points[run], 0) for run in runs])
     # A run's last panel is padded; this is 0 on the padding.
     present = np.concatenate([as_panels(np.ones((size, 1)), 0) for size in sizes])
     ends = np.cumsum(-(-sizes // LANES))
-    result = Silhouettes(*np.full((2, len(points)), np.nan))
+    result = Silhouettes(*np.full((4, len(points)), np.nan))
 
     def score(rows: slice) -> None:
-        """Fill in both silhouettes for one block of queries."""
+        """Fill in the silhouettes for one block of queries."""
         cells = queries[rows]
         own = run_of[cells]
         sums = _distance_sums(panels, present, ends, points[cells])
         own_label = np.searchsorted(label_starts, own, side="right") - 1
         by_label = np.add.reduceat(sums, label_starts, axis=1)
-        result.by_label[cells] = _silhouette(by_label, label_sizes, own_label)
-        sums[label_of_run != label_of_run[own, None]] = (
-            np.inf
-        )  # other labels' runs are never nearest
-        result.by_batch[cells] = _silhouette(sums, sizes, own)
+        result.by_label[cells], result.steady_by_label[cells] = _silhouettes(
+            by_label, label_sizes, own_label, of_labels
+        )
+        # Other labels' runs are never nearest.
+        sums[label_of_run != label_of_run[own, None]] = np.inf
+        result.by_batch[cells], result.steady_by_batch[cells] = _silhouettes(
+            sums, sizes, own, of_runs
+        )
 
     thread_map(score, blocks(len(queries), QUERIES_PER_BLOCK), "Silhouettes")
     return result
@@ -80,13 +95,30 @@ def cosine_silhouettes(points: Floats, batches: Ints) -> Floats:
     return _ratio(within.round(10), between.round(10), others > 0)
 
 
-def _silhouette(sums: Floats, sizes: Ints, own: Ints) -> Floats:
-    """Turn summed distances (cells x groups) into silhouettes; `own` is each cell's group."""
+def _silhouettes(
+    sums: Floats, sizes: Ints, own: Ints, reliability: Floats
+) -> tuple[Floats, Floats]:
+    """Turn summed distances (cells x groups) into plain and steady silhouettes.
+
+    `own` is each cell's group.
+    """
     rows = np.arange(len(own))
     within = sums[rows, own] / (sizes[own] - 1).clip(1)
     means = sums / sizes
     means[rows, own] = np.inf
-    return _ratio(within, means.min(axis=1), sizes[own] > 1)
+    plain = _ratio(within, means.min(axis=1), sizes[own] > 1)
+    is_reliable = reliability == 1
+    if is_reliable.all():
+        return plain, plain
+    # A doubtful group that is nearer than every reliable one counts only in part.
+    nearest = means.min(axis=1, where=is_reliable, initial=np.inf)
+    nearest = np.where(np.isfinite(nearest), nearest, means.min(axis=1))
+    doubtful = means[:, ~is_reliable]
+    closer_by = np.subtract(
+        nearest[:, None], doubtful, out=np.zeros_like(doubtful), where=doubtful < nearest[:, None]
+    )
+    between = nearest - (closer_by * reliability[~is_reliable]).max(axis=1)
+    return plain, _ratio(within, between, sizes[own] > 1)
 
 
 def _ratio(within: Floats, between: Floats, has_company: np.ndarray) -> Floats:

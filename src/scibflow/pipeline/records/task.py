@@ -133,6 +133,13 @@ class Task:
             sizes[batch] += size
         return sizes
 
+    @cached_property
+    def label_sizes(self) -> Counter[str]:
+        sizes: Counter[str] = Counter()
+        for (_, label), size in self.cell_counts.items():
+            sizes[label] += size
+        return sizes
+
     @property
     def n_cells(self) -> int:
         # A dry run has no batch sizes of a dataset that is still to be downloaded.

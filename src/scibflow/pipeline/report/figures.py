@@ -98,10 +98,8 @@ def _has_content(results: Results, dataset: str) -> dict[str, bool]:
 
 
 def _graph_summary(results: Results, dataset: str) -> Iterator[Drawing]:
-    candidates = f"{results.scheme.panel.name}_graph", "scib_graph"
-    panels = [name for name in candidates if name in results.panels]
-    if panels and (results.rows("scores", dataset)["output"] == "graph").any():
-        yield Drawing("summary", HEADINGS["graph_summary"], (dataset,), panels[0])
+    if results.graph_panel and (results.rows("scores", dataset)["output"] == "graph").any():
+        yield Drawing("summary", HEADINGS["graph_summary"], (dataset,), results.graph_panel)
 
 
 def _sweep_drawings(results: Results, dataset: str) -> Iterator[Drawing]:

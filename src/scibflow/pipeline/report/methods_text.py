@@ -25,7 +25,7 @@ def methods_paragraph(results: Results) -> tuple[str, list[str]]:
         f"{named or 'none'}.",
         *_on_the_runs(results),
         _on_the_scores(results),
-        "95% intervals combine the variance over seeds with a paired jackknife over cell types.",
+        *_on_the_intervals(results),
     ]
     return " ".join(sentences), citations
 
@@ -60,6 +60,15 @@ def _on_the_runs(results: Results) -> Iterator[str]:
         yield f"Methods that take labels were given them {listed(given)}."
 
 
+def _on_the_intervals(results: Results) -> Iterator[str]:
+    if any(results.uncertainty(dataset).known for dataset in results.datasets):
+        yield (
+            "Methods were compared at the 5% level, corrected for the number of variants, with the "
+            "variance from rescoring on random halves of the cells, from any repeated seeds, and "
+            "from a fixed allowance for a method's sensitivity to its input cells."
+        )
+
+
 def _on_the_scores(results: Results) -> str:
     scheme = results.scheme
     scored = set(results.scores.dropna(subset="value")["metric"])
@@ -71,5 +80,5 @@ def _on_the_scores(results: Results) -> str:
     return (
         f"Batch correction ({titles('batch')}) and bio conservation ({titles('bio')}) were "
         f"weighted {scheme.batch_weight:g} and {1 - scheme.batch_weight:g} after scIB [1], with "
-        f"the metrics {RESCALINGS[scheme.rescale]} under scibflow's {scheme.rules} rules."
+        f"the metrics {RESCALINGS[scheme.rescaling]} under scibflow's {scheme.rules} rules."
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from scibflow.metrics.catalog import FAILED, NOT_APPLICABLE, NOT_RUN, OK
+from scibflow.metrics.catalog import FAILED, NOISE_COLUMNS, NOT_APPLICABLE, NOT_RUN, OK
 from scibflow.pipeline.planning.plan import Plan
 from scibflow.pipeline.records.run import Run, RunTableRow, SweepPoint
 from scibflow.pipeline.records.task import Task
@@ -51,8 +51,11 @@ COLUMNS = {
         "estimate",
         "reason",
         *ABOUT,
+        "dimensions",
+        "weight",
+        *NOISE_COLUMNS,
     ],
-    "by_label": ["dataset", *VARIANT, "seed", "metric", "label", "value", "without"],
+    "by_label": ["dataset", *VARIANT, "seed", "metric", "label", "value", "without", "cells"],
     "sweeps": [
         *SWEPT,
         "metric",
@@ -67,6 +70,7 @@ COLUMNS = {
         "task",
         "reason",
         *ABOUT,
+        "weight",
     ],
     "confusion": [*SWEPT, "name", "case", "title", "label", "called", "cells"],
     "composition": ["dataset", "column", "batch", "group", "cells"],
@@ -86,7 +90,8 @@ def collect(plan: Plan) -> Results:
         records["runs"].append(about | state)
         about["wrong_share"] = state.get("wrong_share")
         for score in scores:
-            for table, extra in _sweep_rows(score, row.point) if row.point else _grid_rows(score):
+            rows = _sweep_rows(score, row.point) if row.point else _grid_rows(score, row.run.task)
+            for table, extra in rows:
                 records[table].append(about | score | extra)
     records["composition"] = [record for task in plan.tasks for record in composition_of(task)]
     tables = {name: as_table(records[name], columns) for name, columns in COLUMNS.items()}
@@ -99,7 +104,7 @@ def as_table(records: list[Record], columns: list[str]) -> pd.DataFrame:
     table = pd.DataFrame(records, columns=columns)
     for name in columns:
         values = table[name]
-        if name in ("seed", "threads", "cells"):
+        if name in ("seed", "threads", "cells", "dimensions"):
             table[name] = values.astype("Int64")
         elif name == "estimate":
             table[name] = values.eq(True)
@@ -178,7 +183,7 @@ def _state(run: Run, layout: Layout) -> Record:
     return {"status": NOT_RUN, "reason": "the workflow stopped before this run"}
 
 
-def _grid_rows(record: Record) -> Iterator[tuple[str, Record]]:
+def _grid_rows(record: Record, task: Task) -> Iterator[tuple[str, Record]]:
     """Yield the table and the further columns of each row that a score of the grid makes."""
     yield "scores", {}
     values = record.get("by_label", {})
@@ -186,7 +191,12 @@ def _grid_rows(record: Record) -> Iterator[tuple[str, Record]]:
     for label in values | without:
         yield (
             "by_label",
-            {"label": label, "value": values.get(label), "without": without.get(label)},
+            {
+                "label": label,
+                "value": values.get(label),
+                "without": without.get(label),
+                "cells": task.label_sizes[label],
+            },
         )
 
 

@@ -39,10 +39,12 @@ def write_report(plan: Plan, threads: int) -> list[Verdict]:
 
 
 def _derived_tables(results: Results, verdicts: list[Verdict]) -> dict[str, pd.DataFrame]:
-    rankings = [results.but(panel=panel).ranking() for panel in results.panels]
+    by_panel = [results.but(panel=panel) for panel in results.panels]
+    rankings = [each.ranking() for each in by_panel]
     checks = {verdict.dataset: verdict.checks for verdict in verdicts}
     return {
         "ranking.tsv": pd.concat(rankings),
+        "comparisons.tsv": pd.concat(each.comparisons() for each in by_panel),
         "ranking_across.tsv": pd.concat(map(rank_across, rankings)),
         "robustness.tsv": pd.concat(checks, names=["dataset"]).reset_index(level="dataset"),
         "sweep_ranking.tsv": _sweep_ranking(results),

@@ -12,32 +12,38 @@ from scibflow.core.kernels.matrix import Matrix
 from scibflow.core.kernels.threads import use_threads
 from scibflow.core.kernels.variable_genes import variable_genes_per_batch
 from scibflow.core.slots import batches_of, labels_of, order_by_name
-from scibflow.metrics.catalog import ALWAYS_SCORED, FAILED, NOT_APPLICABLE, OK
+from scibflow.metrics.catalog import ALWAYS_SCORED, FAILED, NOISE_COLUMNS, NOT_APPLICABLE, OK
 from scibflow.metrics.inputs import MetricInput, NotApplicable
+from scibflow.metrics.resampling import sampling_noise, unintegrated_halves
 from scibflow.metrics.scoring import compute, leiden_seed, scib_engine
 from scibflow.metrics.unintegrated import UnintegratedSummary
 from scibflow.metrics.withheld import on_cells
 from scibflow.pipeline.data.task import feature_set, read_cells, read_task
 from scibflow.pipeline.records.run import Run
+from scibflow.pipeline.running.degenerate import dimensions_in_use
 from scibflow.pipeline.storage import store
 from scibflow.pipeline.storage.layout import Layout
 
 
-def unintegrated_summary(task: AnnData, threads: int) -> AnnData:
+def unintegrated_summary(task: AnnData, threads: int, *, resampled: bool) -> AnnData:
     """Return all that scoring needs of a task's matrix, so that no scoring step reads it."""
     matrix = Matrix.of(task.X)
     batches = batches_of(task.obs, "batch").codes
     labels = labels_of(task.obs, "label").codes
+    about_cells = task.var_names, batches, labels, _conditions(task.obs)
     with use_threads(threads):
-        summary = UnintegratedSummary.of(
-            matrix, task.var_names, batches, labels, _conditions(task.obs), ALWAYS_SCORED
-        )
+        summary = UnintegratedSummary.of(matrix, *about_cells, wanted=ALWAYS_SCORED)
+        of_halves = []
+        if resampled:
+            of_halves = unintegrated_halves(matrix, *about_cells, order_by_name(task.obs_names))
     means, variances = matrix.moments(batches)
     variable_genes = {}
     for name in "hvg", "full":
         genes = feature_set(task, name)
         variable_genes[name] = variable_genes_per_batch(means[:, genes], variances[:, genes])
-    return AnnData(uns=vars(summary) | {"variable_genes": variable_genes})
+    stored = vars(summary) | {"variable_genes": variable_genes}
+    stored["halves"] = {str(number): vars(half) for number, half in enumerate(of_halves)}
+    return AnnData(uns=stored)
 
 
 def score_run(output: AnnData, run: Run, layout: Layout, threads: int) -> list[dict[str, Any]]:
@@ -46,6 +52,8 @@ def score_run(output: AnnData, run: Run, layout: Layout, threads: int) -> list[d
     labels = labels_of(cells, "label")
     stored = store.read_h5ad(layout.unintegrated_summary(run.task)).uns
     stored["variable_genes"] = stored["variable_genes"].get(run.features)
+    halves = stored.pop("halves")
+    of_halves = [UnintegratedSummary(**halves[str(number)]) for number in range(len(halves))]
     # The scib package computes what it needs of the unintegrated data itself.
     task = read_task(run.task, layout) if run.scoring.scib_version else None
 
@@ -72,8 +80,24 @@ def score_run(output: AnnData, run: Run, layout: Layout, threads: int) -> list[d
             if "withheld" in output.obs and found["nmi"]["status"] == OK:
                 for name, value in on_cells(inputs, output.obs["withheld"].to_numpy()).items():
                     found[name]["withheld"] = value
+            # A graph loses most of its edges with half its cells, so it is not resampled.
+            if kind != "graph":
+                _add_dimensions_and_noise(found, inputs, of_halves)
             records += [{"output": kind, "metric": name} | own for name, own in found.items()]
     return records
+
+
+def _add_dimensions_and_noise(
+    records: dict[str, dict[str, Any]], inputs: MetricInput, of_halves: list[UnintegratedSummary]
+) -> None:
+    names = [name for name, record in records.items() if record["status"] == OK]
+    dimensions = dimensions_in_use(inputs.output)
+    for name in names:
+        records[name]["dimensions"] = dimensions
+    if names and of_halves:
+        for name, noise in zip(names, sampling_noise(inputs, names, of_halves), strict=True):
+            pairs = zip(NOISE_COLUMNS, noise.round(6).tolist(), strict=True)
+            records[name] |= {column: value for column, value in pairs if np.isfinite(value)}
 
 
 def _conditions(cells: pd.DataFrame) -> np.ndarray | None:

@@ -13,7 +13,9 @@ from scibflow.pipeline.storage.layout import Layout
 
 
 def summarize_unintegrated(task: Task, layout: Layout, threads: int) -> None:
-    summary = unintegrated_summary(read_task(task, layout), threads)
+    # A sweep's own tasks get no intervals, so they need no resampling.
+    resampled = task.subsample is None
+    summary = unintegrated_summary(read_task(task, layout), threads, resampled=resampled)
     store.write_h5ad(summary, layout.unintegrated_summary(task))
 
 

@@ -18,6 +18,7 @@ from scibflow.metrics.catalog import (
     ALWAYS_SCORED,
     METRICS,
     PANELS,
+    STEADY_VERSIONS,
     Panel,
     Rescaling,
     Rules,
@@ -120,8 +121,10 @@ class Config(Schema):
         description="Lists under `label_noise`, `imbalance`, `reference_mapping` and `parameter`.",
     )
     rules: Rules = Field("fair", description="Or `published`, for scIB's ranking procedure.")
-    rescale: Rescaling = Field(
-        "rivals", description="Rescale metrics over the `rivals`, over the `controls`, or `none`."
+    rescale: Rescaling | None = Field(
+        None,
+        description="Put metrics on a `fixed` scale, rescale them over the `rivals` or the "
+        "`controls`, or `none`. The default is `fixed`, or `rivals` under the published rules.",
     )
     batch_weight: Share = Field(0.4, description="Weight of the batch score; bio has the rest.")
     panel: str = Field(
@@ -142,7 +145,8 @@ class Config(Schema):
     def scored_metrics(self) -> tuple[str, ...]:
         """The metrics that are computed for every run, in the catalogue's order."""
         wanted = set(ALWAYS_SCORED).union(self.metrics.extra, *self.panels.values())
-        return tuple(name for name in METRICS if name in wanted)
+        metrics = [name for name in METRICS if name in wanted]
+        return (*metrics, *(name for name, of in STEADY_VERSIONS.items() if of in wanted))
 
     @cached_property
     def scib_version(self) -> str | None:

@@ -14,6 +14,7 @@ REPORT_TABLES = [
     "scores_by_label.tsv",
     "runs.tsv",
     "ranking.tsv",
+    "comparisons.tsv",
     "ranking_across.tsv",
     "robustness.tsv",
     "sweeps.tsv",

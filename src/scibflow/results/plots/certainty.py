@@ -36,8 +36,13 @@ def rank_ranges(results: Results, dataset: str) -> Figure:
         axes.set_xlabel(label)
     ranks.set_xlim(0.4, len(ranking) + 0.6)
     ranks.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    seeds = "and the seeds" if ranking["seeds"].max() > 1 else "alone, as there is one seed"
-    notes = [scheme_note(results), f"Intervals are from a paired resampling of cell types {seeds}."]
+    if results.uncertainty(dataset).known:
+        on_intervals = (
+            "Lines show what other cells from these batches, and other seeds, could give."
+        )
+    else:
+        on_intervals = "There are no intervals, as these results lack scores on resampled cells."
+    notes = [scheme_note(results), on_intervals]
     return finish(scores, dataset, [*notes, label_note(ranking)])
 
 

@@ -96,10 +96,10 @@ def label_note(table: pd.DataFrame) -> str:
 
 def scheme_note(results: Results) -> str:
     """Return the caption's sentence on how the overall score was made."""
-    panel, rules, rescale, weight = results.scheme
+    panel, rules, _, weight = results.scheme
     return (
         f"Overall = {weight:g} batch + {1 - weight:g} bio, on the {panel.name} panel under the "
-        f"{rules} rules, {RESCALINGS[rescale]}."
+        f"{rules} rules, {RESCALINGS[results.scheme.rescaling]}."
     )
 
 

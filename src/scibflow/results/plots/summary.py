@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from scibflow.core.plots.style import FAINT, Figure, shorten, styled
-from scibflow.metrics.catalog import FAILED, METRICS, NOT_APPLICABLE, OK
+from scibflow.metrics.catalog import FAILED, METRICS, NOT_APPLICABLE, OK, STEADY_VERSIONS
 from scibflow.results.folder import Results
 from scibflow.results.plots.common import label_note, method_names, of_results, opened, scheme_note
 from scibflow.results.plots.table import Table
@@ -30,7 +30,7 @@ def summary(results: Results, dataset: str) -> Figure:
 
     rows = ranking.index
     panel = matrix.scheme.panel.metrics
-    shown = matrix.metrics[matrix.metrics.isin([*panel, "condition_kept"])]
+    shown = matrix.metrics[matrix.metrics.isin([*panel, "label_transfer", "condition_kept"])]
     left_out = []
     unranked = []
     any_failed = False
@@ -62,6 +62,8 @@ def summary(results: Results, dataset: str) -> Figure:
         scheme_note(results),
         f"Circles give raw scores, {seeds}; their shade is rescaled. " + label_note(ranking),
     ]
+    if results.scheme.rules == "fair" and results.scores["metric"].isin(STEADY_VERSIONS).any():
+        notes.append("Tiny types are discounted, and NMI and ARI are means over clusterings.")
     if not matrix.rivals.all():
         notes.append("The rows without a rank are controls.")
     if unranked:

@@ -19,11 +19,16 @@ from numpy.typing import NDArray
 from scibflow.metrics.catalog import (
     FAILED,
     METRICS,
+    NO_LABEL_IN_TWO_BATCHES,
     NO_LABELS,
+    NO_SHARED_TYPE,
+    NOISE_COLUMNS,
     NOT_APPLICABLE,
     NOT_RUN,
     OK,
+    STEADY_VERSIONS,
 )
+from scibflow.results.ranking.fixed_scale import references_of
 from scibflow.results.ranking.scheme import Scheme
 
 Array = NDArray[Any]
@@ -36,6 +41,8 @@ DESCRIPTIVE = {"title": None, "labels": "none", "role": "method"}
 SMALLEST_RANGE = 0.1
 # Only expression outputs have these.
 SHOWN_NOT_RANKED = ["hvg_overlap"]
+# A metric's reasons for not applying that leave no sound ranking, the most telling first.
+OBSTACLES = [NO_LABELS, NO_LABEL_IN_TWO_BATCHES, NO_SHARED_TYPE]
 
 
 class LinearRescaling(NamedTuple):
@@ -66,13 +73,19 @@ class ScoreMatrix:
     seeds
         The seed of each layer of `by_seed`.
     by_seed
-        The raw scores (variants x metrics x seeds), with NaN where there is none.
+        The raw scores (variants x metrics x seeds), with NaN where there is none. Under the fair
+        rules, a metric's steady version stands in for it.
+    noise
+        Draws of each score's error from the choice of cells (variants x metrics x splits), as the
+        mean over seeds. NaN where there is none.
+    weights
+        How far each metric counts: under 1 if it rests on very few cells.
     failed
         The share of the started seeds that failed (variants x metrics); NaN if none was started.
     missing
         Where a metric does not apply, or was not asked for (variants x metrics).
-    has_labels
-        Whether the dataset's cells have labels.
+    obstacles
+        For each variant, the first of the `OBSTACLES` that its task has, or "".
     scheme
         How the scores are ranked.
     """
@@ -81,9 +94,11 @@ class ScoreMatrix:
     metrics: pd.Index
     seeds: pd.Index
     by_seed: Array
+    noise: Array
+    weights: Array
     failed: Array
     missing: Array
-    has_labels: bool
+    obstacles: Array
     scheme: Scheme
 
     @classmethod
@@ -93,14 +108,21 @@ class ScoreMatrix:
             # Graph outputs have a panel of their own, or they would cost the rest most metrics.
             scores = scores[scores["output"] != "graph"]
         scores = _with_default_columns(scores)
-        variants = scores.drop_duplicates(list(keys))[[*keys, *DESCRIPTIVE]].reset_index(drop=True)
+        scores["row"] = scores.groupby(list(keys), sort=False, dropna=False).ngroup()
+        variants = scores.drop_duplicates("row")[[*keys, *DESCRIPTIVE]].reset_index(drop=True)
         variants["title"] = variants["title"].fillna(variants["method"])
+        variants["dimensions"] = scores.groupby("row")["dimensions"].min().astype(float)
+        obstacles = _obstacles(scores, len(variants))
 
-        rows = scores.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
-        columns, metrics = pd.factorize(scores["metric"])
+        metrics = pd.Index(scores["metric"].replace(STEADY_VERSIONS).unique())
+        scores = ranked_versions(scores, scheme)
+        rows = scores["row"].to_numpy()
+        columns = metrics.get_indexer(scores["metric"])
         layers, seeds = pd.factorize(scores["seed"], use_na_sentinel=False)
         by_seed = np.full((len(variants), len(metrics), len(seeds)), np.nan)
         by_seed[rows, columns, layers] = scores["value"].where(scores["status"] == OK)
+        noise = np.full((*by_seed.shape, len(NOISE_COLUMNS)), np.nan)
+        noise[rows, columns, layers] = scores[NOISE_COLUMNS].to_numpy(float)
 
         def count(marked: Any) -> Array:
             """Count the marked scores of each variant and metric."""
@@ -115,9 +137,11 @@ class ScoreMatrix:
             metrics=metrics,
             seeds=seeds,
             by_seed=by_seed,
+            noise=mean(noise, axis=2),
+            weights=scores.groupby("metric")["weight"].min().reindex(metrics).fillna(1).to_numpy(),
             failed=count(scores["status"] == FAILED) / np.where(started > 0, started, np.nan),
             missing=(count(scores["status"] == NOT_APPLICABLE) > 0) | never_listed,
-            has_labels=not (scores["reason"] == NO_LABELS).any(),
+            obstacles=obstacles,
             scheme=scheme,
         )
 
@@ -131,6 +155,8 @@ class ScoreMatrix:
             self,
             variants=self.variants[rows].reset_index(drop=True),
             by_seed=self.by_seed[rows],
+            noise=self.noise[rows],
+            obstacles=self.obstacles[rows],
             failed=self.failed[rows],
             missing=self.missing[rows],
         )
@@ -151,18 +177,33 @@ class ScoreMatrix:
         return np.asarray(np.isfinite(self.values).any(axis=1))
 
     @cached_property
+    def obstacle(self) -> str:
+        """Why the labels cannot say which variant is best, or "" if they can."""
+        return next((reason for reason in OBSTACLES if reason in self.obstacles), "")
+
+    @cached_property
+    def baseline(self) -> int | None:
+        """The row of the unintegrated data; of its best input, if it has several."""
+        rows = self.totals[(self.variants["role"] == "baseline") & self.finished]
+        return None if rows.empty else int(rows["overall"].fillna(-np.inf).idxmax())
+
+    @cached_property
     def rescaling(self) -> LinearRescaling:
-        """Each metric's rescaling, from its range over the variants that the scheme names."""
+        """Each metric's rescaling: fixed, or from its range over the scheme's variants."""
         anchors = self.rivals
-        if self.scheme.rescale == "controls" and not self.rivals.all():  # a sweep has no controls
+        if self.scheme.rescaling == "controls" and not self.rivals.all():  # a sweep has no controls
             anchors = (self.variants["role"] != "method").to_numpy()
         low = np.fmin.reduce(self.values[anchors], initial=np.nan)
         spread = np.fmax.reduce(self.values[anchors], initial=np.nan) - low
 
-        if self.scheme.rescale == "none":
+        if self.scheme.rescaling == "none":
             # The identity, but NaN for a metric that has no values.
             slope = 1 + 0 * low
             offset = 0 * low
+        elif self.scheme.rescaling == "fixed":
+            typical, span = references_of(self.metrics)
+            slope = 1 / (2 * span) + 0 * low
+            offset = 0.5 - typical * slope
         elif self.scheme.rules == "published":
             # (value - min) / range. A metric that is equal for all is left out.
             slope = 1 / np.where(spread > 0, spread, np.nan)
@@ -182,13 +223,16 @@ class ScoreMatrix:
     def scaled(self) -> Array:
         """The rescaled scores (variants x metrics), with NaN where a score takes no part."""
         scaled = self.rescaling.offset + self.rescaling.slope * self.values
-        if self.scheme.rescale == "rivals":
+        if self.scheme.rescaling == "rivals":
             scaled = scaled.clip(0, 1)  # controls set no range, so they may lie outside it
         if self.scheme.rules == "fair":
             # score x (1 - lost) + worst x lost, where `lost` is the share of seeds that failed and
-            # `worst` is 0, or the metric's lowest score if that is less. So failing never pays.
+            # `worst` is 0, or less if the score is or could have been. So failing never pays.
             counted = np.isfinite(self.rescaling.slope) & self.finished[:, None] & ~self.missing
-            worst = np.fmin.reduce(scaled, initial=0)
+            if self.scheme.rescaling == "fixed":  # no rival has a say in it
+                worst = np.fmin(0, np.where(np.isnan(scaled), self.rescaling.offset, scaled))
+            else:
+                worst = np.fmin.reduce(scaled, initial=0)
             lost = np.where(np.isnan(scaled), 1, np.nan_to_num(self.failed))
             scaled = np.where(counted, np.nan_to_num(scaled) * (1 - lost) + worst * lost, np.nan)
         return scaled
@@ -196,12 +240,12 @@ class ScoreMatrix:
     def shares(self, group: str) -> Array:
         """Return each rescaled score's weight in its variant's "batch" or "bio" score.
 
-        That is 1 / n for each of the n metrics that count, and 0 for the rest. A variant for which
-        none counts has NaN throughout.
+        That is 1 / n for each of n metrics that count in full, and 0 for those that do not count.
+        A variant for which none counts has NaN throughout.
         """
         panel = self.scheme.panel.metrics
         wanted = [name in panel and METRICS[name].group == group for name in self.metrics]
-        counted = np.isfinite(self.scaled) & np.array(wanted, bool)
+        counted = np.isfinite(self.scaled) * np.array(wanted, bool) * self.weights
         total = counted.sum(axis=1, keepdims=True)
         return counted / np.where(total > 0, total, np.nan)
 
@@ -211,20 +255,26 @@ class ScoreMatrix:
         scaled = np.nan_to_num(self.scaled)
         batch = (self.shares("batch") * scaled).sum(axis=1)
         bio = (self.shares("bio") * scaled).sum(axis=1)
-        if not self.has_labels:  # what is left cannot tell kept types from merged ones
-            bio = bio * np.nan
+        # Without labels, no metric that is left can tell kept types from merged ones.
+        bio[self.obstacles == NO_LABELS] = np.nan
         weight = self.scheme.batch_weight
         overall = weight * batch + (1 - weight) * bio
+        # Without shared types, none can tell aligned batches from wrongly aligned ones.
+        if self.scheme.rules == "fair":
+            overall[self.obstacles != ""] = np.nan
         return pd.DataFrame({"batch": batch, "bio": bio, "overall": overall})
 
     @cached_property
     def ranks(self) -> pd.Series:
         """Each variant's rank by overall score, with failed runs last.
 
-        Controls have none, and nor do finished runs that lack an overall score.
+        Controls have none, nor do finished runs that lack an overall score, nor do failed runs
+        if no other has a rank.
         """
         overall = self.totals["overall"]
         ranked = self.rivals & (overall.notna() | ~self.finished)
+        if overall[ranked].isna().all():
+            return overall * np.nan
         return ranks_of(overall[ranked]).reindex(overall.index)
 
 
@@ -240,8 +290,25 @@ def mean(values: Array, axis: int) -> Array:
     return np.nansum(values, axis=axis) / np.where(count > 0, count, np.nan)
 
 
+def ranked_versions(table: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
+    """Keep the rows of the version of each metric that the rules rank, under the metric's name."""
+    is_steady = table["metric"].isin(STEADY_VERSIONS)
+    if scheme.rules == "published":
+        return table[~is_steady]
+    names = table["metric"].replace(STEADY_VERSIONS)
+    return table.assign(metric=names)[is_steady | ~names.isin(names[is_steady])]
+
+
+def _obstacles(scores: pd.DataFrame, n_variants: int) -> Array:
+    obstacles = np.full(n_variants, "", object)
+    for reason in reversed(OBSTACLES):
+        obstacles[scores.loc[scores["reason"] == reason, "row"]] = reason
+    return obstacles
+
+
 def _with_default_columns(scores: pd.DataFrame) -> pd.DataFrame:
-    """Add the columns that a user's own table of scores may lack."""
+    """Add the columns that a user's own scores, or those of the first format, may lack."""
     status = np.where(scores["value"].isna(), NOT_APPLICABLE, OK)
-    defaults = {"seed": 0, "status": status, "reason": "", **DESCRIPTIVE}
+    defaults: dict[str, Any] = {"seed": 0, "status": status, "reason": "", **DESCRIPTIVE}
+    defaults |= dict.fromkeys(["dimensions", "weight", *NOISE_COLUMNS], np.nan)
     return scores.assign(**{key: value for key, value in defaults.items() if key not in scores})

@@ -1,12 +1,12 @@
 """Ranking a sweep, in which methods are run again while one thing about the task is varied.
 
-Scores are rescaled over all of a sweep's levels together, so that a curve shows real change.
+All of a sweep's levels share one scale, so that a curve shows real change.
 """
 
 import numpy as np
 import pandas as pd
 
-from scibflow.metrics.catalog import METRICS, OK
+from scibflow.metrics.catalog import METRICS, OK, STEADY_VERSIONS
 from scibflow.results.ranking.scheme import Scheme
 from scibflow.results.ranking.score_matrix import VARIANT, ScoreMatrix, ranks_of
 from scibflow.results.ranking.uncertainty import seed_deviations, sensitivity
@@ -32,7 +32,9 @@ def with_totals(sweeps: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
 def _totals(scores: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
     """Return one sweep's `batch`, `bio` and `overall`, with a row for each seed of each run."""
     keys = [*POINT, *VARIANT]
-    matrix = ScoreMatrix.of(scores[scores["metric"].isin(METRICS)], scheme, keys)
+    matrix = ScoreMatrix.of(
+        scores[scores["metric"].isin([*METRICS, *STEADY_VERSIONS])], scheme, keys
+    )
     runs = matrix.variants[keys].merge(pd.DataFrame({"seed": matrix.seeds}), how="cross")
     tables = []
     for name, batch_weight in {"batch": 1, "bio": 0, "overall": scheme.batch_weight}.items():

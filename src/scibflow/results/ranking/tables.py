@@ -1,4 +1,4 @@
-"""Rankings as tables, within each dataset and across them."""
+"""Each dataset's ranking and comparisons, as tables."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scibflow.core.errors import require
-from scibflow.metrics.catalog import FAILED, GIVEN, NO_LABELS, NOT_APPLICABLE, NOT_RUN, OK
+from scibflow.metrics.catalog import FAILED, NOT_APPLICABLE, NOT_RUN, OK
+from scibflow.results.ranking.lost_types import lost_types
 from scibflow.results.ranking.scheme import Scheme
-from scibflow.results.ranking.score_matrix import DESCRIPTIVE, VARIANT, Array, ScoreMatrix, ranks_of
+from scibflow.results.ranking.score_matrix import DESCRIPTIVE, VARIANT, Array, ScoreMatrix
 from scibflow.results.ranking.uncertainty import Uncertainty
+
+# Numbers of dimensions that differ by no more than this share count as one width.
+ALIKE_IN_WIDTH = 0.2
 
 
 def scale(scores: pd.DataFrame, **options: Any) -> pd.DataFrame:
@@ -39,83 +42,90 @@ def rank(
 ) -> pd.DataFrame:
     """Rank each dataset's variants by `batch_weight` x batch + the rest x bio; failures last.
 
-    The options are `Scheme`'s. Each variant gets a 95% interval and a range of ranks, from its
-    seeds and, given a table like `scores_by_label.tsv`, from the cell types.
+    The options are `Scheme`'s. Scores with the noise columns of `scores.tsv` get a 95% interval
+    and a range of ranks. A table like `scores_by_label.tsv` adds each variant's `lost_types`.
     """
     tables = []
     for dataset, matrix in _score_matrices(scores, options):
         own = None if by_label is None else by_label[by_label["dataset"] == dataset]
-        table = ranking_of(Uncertainty(matrix, own))
+        table = ranking_of(Uncertainty(matrix), lost_types(matrix, own))
         table.insert(0, "dataset", dataset)
         tables.append(table)
     return pd.concat(tables, ignore_index=True)
 
 
-def ranking_of(uncertainty: Uncertainty) -> pd.DataFrame:
+def ranking_of(uncertainty: Uncertainty, lost: pd.DataFrame) -> pd.DataFrame:
     """Return one dataset's ranking: the rivals in order of rank, and then the controls.
 
     The index gives each variant's row in the `ScoreMatrix`.
     """
     matrix = uncertainty.matrix
-    status, note = _statuses_and_notes(matrix)
     parts = [
         matrix.variants[VARIANT].assign(panel=matrix.scheme.panel.name),
         matrix.totals.assign(rank=matrix.ranks),
         uncertainty.columns(),
     ]
-    table = pd.concat(parts, axis=1).assign(
-        status=status, note=note, **matrix.variants[list(DESCRIPTIVE)]
+    table = pd.concat(parts, axis=1)
+    table["status"] = _statuses(matrix)
+    table["note"] = _notes(matrix)
+    table[list(DESCRIPTIVE)] = matrix.variants[list(DESCRIPTIVE)]
+    table["dimensions"] = matrix.variants["dimensions"].astype("Int64")
+    table["label_transfer"] = pd.DataFrame(matrix.values, columns=matrix.metrics).get(
+        "label_transfer", np.nan
     )
+    names = lost.groupby("variant")["label"].agg(", ".join).to_dict()
+    table["lost_types"] = [names.get(variant, "") for variant in table.index]
     # The last key sorts first. The batch score orders the runs that have no overall score.
-    order = np.lexsort((-table["batch"], -table["overall"], table["rank"], ~matrix.rivals))
-    return table.iloc[order]
+    keys = -table["batch"], -table["overall"], table["rank"], ~matrix.finished, ~matrix.rivals
+    return table.iloc[np.lexsort(keys)]
 
 
-def rank_across(ranking: pd.DataFrame) -> pd.DataFrame:
-    """Order the methods by mean rank over the datasets of one panel's ranking.
-
-    Each method is represented by its variant with the best mean rank. The result has a row per
-    method and dataset, with that `rank`, the `mean_rank`, and the `variants` it had to choose from.
-    A method that applies to fewer `datasets` comes after those that apply to more.
-    """
-    require(ranking["panel"].nunique() <= 1, "Rank across datasets one panel at a time.")
-    ranked = ranking[(ranking["status"] != NOT_APPLICABLE) & (ranking["role"] != "control")]
-    table = _fill_feature_sets(ranked)
-
-    # scIB's procedure: rank all variants on each dataset, and keep each method's best on average.
-    table["rank"] = table.groupby("dataset")["overall"].transform(ranks_of)
-    variants = table.groupby(VARIANT, sort=False, as_index=False).agg(
-        datasets=("rank", "size"), mean=("rank", "mean")
-    )
-    variants["variants"] = variants.groupby("method")["mean"].transform("size")
-    best = variants.sort_values(["datasets", "mean"], ascending=[False, True])
-    table = table.merge(best.drop_duplicates("method").drop(columns="mean"), on=VARIANT)
-
-    # Rank those again, so that no method is pushed down by a rival's other variants.
-    table["rank"] = table.groupby("dataset")["overall"].transform(ranks_of)
-    table["mean_rank"] = table.groupby("method")["rank"].transform("mean")
-    columns = [*VARIANT, "panel", "mean_rank", "variants", "datasets", "dataset", "rank", "overall"]
-    table = table.sort_values(["datasets", "mean_rank", "method"], ascending=[False, True, True])
-    return table[[*columns, "status", *DESCRIPTIVE]].reset_index(drop=True)
+def comparisons_of(uncertainty: Uncertainty) -> pd.DataFrame:
+    """Return one dataset's rows of `comparisons.tsv`: each ordered pair of ranked variants."""
+    variants = uncertainty.matrix.variants[VARIANT]
+    are_compared = np.outer(uncertainty.ranked, uncertainty.ranked)
+    own, rival = np.nonzero(are_compared & ~np.eye(len(variants), dtype=bool))
+    sides = variants.iloc[own], variants.iloc[rival].add_prefix("rival_")
+    table = pd.concat([side.reset_index(drop=True) for side in sides], axis=1)
+    table.insert(0, "panel", uncertainty.matrix.scheme.panel.name)
+    difference = uncertainty.differences[own, rival]
+    margin = uncertainty.margins[own, rival]
+    return table.assign(difference=difference, low=difference - margin, high=difference + margin)
 
 
-def _statuses_and_notes(matrix: ScoreMatrix) -> tuple[Array, Array]:
-    """Return each variant's status, and why it has no overall score or which metrics failed."""
+def unlike_in_width(matrix: ScoreMatrix) -> Array:
+    """Mark the rivals whose number of dimensions is far from the commonest, which moves scores."""
+    widths = matrix.variants["dimensions"].where(matrix.rivals)
+    usual = widths.mode().max()
+    return (abs(widths - usual) > ALIKE_IN_WIDTH * usual).to_numpy()
+
+
+def _statuses(matrix: ScoreMatrix) -> Array:
     not_run = np.isnan(matrix.failed).all(axis=1)
-    no_overall = matrix.totals["overall"].isna() & matrix.finished
-    status = np.select(
+    no_overall = matrix.totals["overall"].isna()
+    return np.select(
         [not_run, ~matrix.finished, no_overall], [NOT_RUN, FAILED, NOT_APPLICABLE], default=OK
     )
 
-    absent_groups = np.where(matrix.totals["batch"].isna(), "batch", "bio")
-    reasons = [
-        f"no {group} metric tells the runs apart" if matrix.has_labels else NO_LABELS
-        for group in absent_groups
-    ]
+
+def _notes(matrix: ScoreMatrix) -> list[str]:
+    """Say why a variant has no overall score, or what to bear in mind of the one that it has."""
     in_panel = matrix.metrics.isin(matrix.scheme.panel.metrics)
-    failed_metrics = [", ".join(matrix.metrics[in_panel & (row > 0)]) for row in matrix.failed]
-    failures = [f"failed: {names}" if names else "" for names in failed_metrics]
-    return status, np.where(no_overall, reasons, np.where(matrix.finished, failures, ""))
+    is_unlike = unlike_in_width(matrix)
+    notes = []
+    for row, totals in enumerate(matrix.totals.itertuples()):
+        parts = []
+        if matrix.finished[row] and np.isnan(totals.overall):
+            group = "batch" if np.isnan(totals.batch) else "bio"
+            parts.append(matrix.obstacles[row] or f"no {group} metric tells the runs apart")
+        elif matrix.finished[row] and (failed := in_panel & (matrix.failed[row] > 0)).any():
+            parts.append(f"failed: {', '.join(matrix.metrics[failed])}")
+        if is_unlike[row]:
+            parts.append(
+                f"has {matrix.variants['dimensions'][row]:.0f} dimensions, unlike the rest"
+            )
+        notes.append("; ".join(parts))
+    return notes
 
 
 def _score_matrices(
@@ -125,11 +135,3 @@ def _score_matrices(
     scheme = Scheme().but(**options)
     for dataset, own in scores.groupby("dataset", sort=False):
         yield dataset, ScoreMatrix.of(own, scheme)
-
-
-def _fill_feature_sets(ranking: pd.DataFrame) -> pd.DataFrame:
-    """Let a dataset with too few genes for two feature sets stand for both."""
-    sets = ranking["features"].mask(ranking["features"] == GIVEN)
-    single = (sets.groupby(ranking["dataset"]).transform("nunique") == 1) & sets.notna()
-    filled = ranking[single].drop(columns="features").merge(ranking[VARIANT].drop_duplicates())
-    return pd.concat([ranking[~single], filled], ignore_index=True)

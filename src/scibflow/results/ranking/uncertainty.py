@@ -1,9 +1,8 @@
-"""How far an overall score could move with other seeds, and with other cell types.
+"""Whether other cells from the same batches, and other seeds, would give the same order.
 
-With the rescaling held fixed, the overall score is linear in the raw scores. Its variance is that
-of the mean over seeds, plus a jackknife's over the cell types. The same type is left out of every
-variant at once, so a type that is hard for all adds nothing to a difference. docs/ranking.md says
-what the intervals do and do not cover.
+With the rescaling held fixed, the overall score is linear in the raw scores. Its variance has three
+parts: from the cells that are scored, from the seeds, and from how the method itself responds to
+other cells. docs/ranking.md says what the intervals do and do not cover.
 """
 
 from functools import cached_property
@@ -13,9 +12,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from scibflow.results.ranking.score_matrix import VARIANT, Array, ScoreMatrix, mean
+from scibflow.results.ranking.fixed_scale import references_of
+from scibflow.results.ranking.score_matrix import Array, ScoreMatrix
 
 LEVEL = 0.95
+# Run on other cells, a method gives another embedding, which rescoring one cannot show. This is the
+# standard deviation allowed for that, as a share of each metric's span. It was fitted on all the
+# datasets of `benchmarks/replication.py` together, with the cuts 0 and 1.
+INSTABILITY = 0.0225
 
 
 class Variance(NamedTuple):
@@ -36,8 +40,6 @@ class Variance(NamedTuple):
 class Uncertainty:
     """The intervals of one dataset's overall scores, and which variant surely beats which.
 
-    `by_label` is the dataset's rows of `scores_by_label.tsv`. Without it, only seeds count.
-
     Attributes
     ----------
     matrix
@@ -48,69 +50,64 @@ class Uncertainty:
         The variants that are compared: those with an overall score, but for controls.
     n_seeds
         The number of seeds that gave scores.
-    seed_variance
-        The variance of the overall score's mean over those seeds.
-    by_type
-        How the overall score moves when a cell type is left out (variants x types), about the
-        mean of those moves.
-    n_types
-        The number of cell types.
     known
-        Whether there are enough seeds or types to estimate any variance.
+        Whether the scores were resampled. If not, there are no intervals, and nothing is beaten.
     """
 
-    def __init__(self, matrix: ScoreMatrix, by_label: pd.DataFrame | None) -> None:
+    def __init__(self, matrix: ScoreMatrix) -> None:
         self.matrix = matrix
         self.overall = matrix.totals["overall"].to_numpy()
         self.ranked = matrix.rivals & np.isfinite(self.overall)
-        weights = sensitivity(matrix)
-
-        # The variance of a mean of n is sum(deviation^2) / (n (n - 1)).
-        by_seed = seed_deviations(matrix, weights)
-        self.n_seeds = np.isfinite(by_seed).sum(axis=1)
-        divisor = (self.n_seeds * (self.n_seeds - 1)).clip(1)
-        self.seed_variance = np.nansum(by_seed**2, axis=1) / divisor
-
-        by_type = (weights[:, :, None] * _leave_one_out_changes(matrix, by_label)).sum(axis=1)
-        self.n_types = by_type.shape[1]
-        self.by_type = by_type - by_type.sum(axis=1, keepdims=True) / max(self.n_types, 1)
-        self.known = self.n_types > 1 or (self.n_seeds > 1).any()
+        self._weights = sensitivity(matrix)
+        self._by_seed = seed_deviations(matrix, self._weights)
+        self.n_seeds = np.isfinite(self._by_seed).sum(axis=1)
+        # Graph outputs are not resampled.
+        self._resampled = self.ranked & np.isfinite(matrix.noise).any(axis=(1, 2))
+        self.known = bool(self._resampled.any())
+        self._by_split = (self._weights[:, :, None] * np.nan_to_num(matrix.noise)).sum(axis=1)
 
     @cached_property
-    def half_widths(self) -> Array:
-        """Half the width of each overall score's interval."""
-        # A score is relative to its rivals', so the moves that they all share are taken out.
-        shared = self.by_type[self.ranked].sum(axis=0) / max(self.ranked.sum(), 1)
-        of_types = self._jackknife(((self.by_type - shared) ** 2).sum(axis=1))
-        of_seeds = Variance(self.seed_variance, self.n_seeds - 1)
-        return _welch_margin((1 + LEVEL) / 2, [of_types, of_seeds])
+    def differences(self) -> Array:
+        """The row's overall score less the column's."""
+        return np.subtract.outer(self.overall, self.overall)
+
+    @cached_property
+    def margins(self) -> Array:
+        """How far each of the `differences` could be off, by Welch's one-sided t-test."""
+        if not self.known:
+            return np.full(self.differences.shape, np.nan)
+        # Any of the other variants could beat one by chance, so the 5% is divided among them. It is
+        # at least halved, as either of a pair could come out ahead.
+        n_tests = max(self.ranked.sum() - 1, 2)
+        cells, seeds, instability = self._own_variances
+        sources = [
+            Variance(np.add.outer(cells.value, cells.value), cells.freedom),
+            Variance(np.add.outer(instability.value, instability.value), instability.freedom),
+            # Each side's seeds give an estimate of their own.
+            Variance(seeds.value[:, None], seeds.freedom[:, None]),
+            seeds,
+        ]
+        return _welch_margin(1 - (1 - LEVEL) / n_tests, sources)
 
     @cached_property
     def beats(self) -> Array:
-        """Where the row's variant is surely better than the column's, by a one-sided t-test."""
-        # Types are paired: sum((a - b)^2) = a.a + b.b - 2 a.b, for every two rows a and b.
-        products = self.by_type @ self.by_type.T
-        squares = (np.add.outer(products.diagonal(), products.diagonal()) - 2 * products).clip(0)
-        # Seeds are not paired, so each side brings its own variance.
-        freedom = self.n_seeds - 1
-        of_row = Variance(self.seed_variance[:, None], freedom[:, None])
-        of_column = Variance(self.seed_variance, freedom)
-
-        # A method is compared with each of the others, so the 5% is divided by their number; by
-        # at least two, as either of a pair could come out ahead.
-        n_tests = max(self.matrix.variants["method"][self.ranked].nunique() - 1, 2)
-        quantile = 1 - (1 - LEVEL) / n_tests
-        margins = _welch_margin(quantile, [self._jackknife(squares), of_row, of_column])
-        gaps = np.subtract.outer(self.overall, self.overall)
-        return (gaps > margins + 1e-12) & np.outer(self.ranked, self.ranked)
+        """Where the row's variant is surely better than the column's."""
+        return (self.differences - self.margins > 0) & np.outer(self.ranked, self.ranked)
 
     def columns(self) -> pd.DataFrame:
         """Return the ranking's columns on certainty: the interval, range of ranks, and seeds."""
-        bounds = (0, 1) if self.matrix.scheme.rescale == "rivals" else (-np.inf, np.inf)
+        sources = self._own_variances
+        bounds = 0.0, 1.0
+        if self.matrix.scheme.rescaling != "rivals":
+            # Unlike a score over the rivals, this one also moves when they all move together.
+            shared = self._shared_noise
+            sources = [*sources, Variance(np.mean(shared**2), np.array(len(shared)))]
+            bounds = -np.inf, np.inf
+        half_widths = _welch_margin((1 + LEVEL) / 2, sources)
         table = pd.DataFrame(
             {
-                "overall_low": (self.overall - self.half_widths).clip(*bounds),
-                "overall_high": (self.overall + self.half_widths).clip(*bounds),
+                "overall_low": (self.overall - half_widths).clip(*bounds),
+                "overall_high": (self.overall + half_widths).clip(*bounds),
                 # At best it follows all that beat it, and at worst leads only those that it beats.
                 "rank_best": 1.0 + self.beats.sum(axis=0),
                 "rank_worst": 1.0 * self.ranked.sum() - self.beats.sum(axis=1),
@@ -119,9 +116,35 @@ class Uncertainty:
         table.loc[~(self.ranked & self.known)] = np.nan
         return table.assign(seeds=self.n_seeds)
 
-    def _jackknife(self, squares: Array) -> Variance:
-        """Return the variance over n types: (n - 1) / n x the sum of the squared moves."""
-        return Variance(squares * (1 - 1 / max(self.n_types, 1)), np.array(self.n_types - 1))
+    @cached_property
+    def _shared_noise(self) -> Array:
+        """What each split does to all the variants alike. It changes no order."""
+        return self._by_split[self._resampled].sum(axis=0) / max(self._resampled.sum(), 1)
+
+    @cached_property
+    def _own_variances(self) -> list[Variance]:
+        """The independent parts of each variant's variance, without what all of them share."""
+        # The variance of a mean of n is sum(deviation^2) / (n (n - 1)).
+        divisor = (self.n_seeds * (self.n_seeds - 1)).clip(1)
+        of_seeds = Variance(np.nansum(self._by_seed**2, axis=1) / divisor, self.n_seeds - 1)
+        spans = np.nan_to_num(references_of(self.matrix.metrics).span)
+        instability = (INSTABILITY * self._weights @ spans) ** 2
+        return [self._of_cells(), of_seeds, Variance(instability, np.array(np.inf))]
+
+    def _of_cells(self) -> Variance:
+        """Return each variant's variance over the splits, averaged with that of all the variants.
+
+        A few splits say little of one variant, but some variants are noisier than others.
+        """
+        n_variants = max(self._resampled.sum(), 2)
+        n_splits = self._by_split.shape[1]
+        # If only one variant was resampled, nothing shows what is shared, so all noise is its own.
+        shared = self._shared_noise if self._resampled.sum() > 1 else 0
+        own = np.mean((self._by_split - shared) ** 2, axis=1) * n_variants / (n_variants - 1)
+        pooled = own[self._resampled].sum() / max(self._resampled.sum(), 1)
+        value = np.where(self._resampled, (own + pooled) / 2, pooled)
+        # Half of the estimate is the variant's own, so pooling can at most quadruple its freedom.
+        return Variance(value, np.array(n_splits * min(n_variants - 1, 4)))
 
 
 def sensitivity(matrix: ScoreMatrix, batch_weight: float | None = None) -> Array:
@@ -150,22 +173,5 @@ def _welch_margin(quantile: float, sources: list[Variance]) -> Array:
     variance = sum(source.value for source in sources)
     # Welch's degrees of freedom: sum(variance)^2 / sum(variance^2 / freedom).
     divisor = np.asarray(sum(source.value**2 / source.freedom.clip(1) for source in sources))
-    freedom = np.divide(variance**2, divisor, out=np.ones_like(divisor), where=divisor > 0)
+    freedom = np.divide(variance**2, divisor, out=np.full_like(divisor, np.inf), where=divisor > 0)
     return stdtrit(freedom, quantile) * np.sqrt(variance)
-
-
-def _leave_one_out_changes(matrix: ScoreMatrix, by_label: pd.DataFrame | None) -> Array:
-    """Return what leaving each type out does to each raw score (variants x metrics x types)."""
-    if by_label is None or by_label.empty:
-        return np.zeros((*matrix.values.shape, 0))
-    keys = [*VARIANT, "metric", "label"]
-    means = by_label.groupby(keys, as_index=False)["without"].mean().dropna()
-
-    variants = pd.MultiIndex.from_frame(matrix.variants[VARIANT])
-    rows = variants.get_indexer(pd.MultiIndex.from_frame(means[VARIANT]))
-    columns = matrix.metrics.get_indexer(means["metric"])
-    types, type_names = pd.factorize(means["label"])
-    found = (rows >= 0) & (columns >= 0)
-    without = np.full((*matrix.values.shape, len(type_names)), np.nan)
-    without[rows[found], columns[found], types[found]] = means["without"].to_numpy()[found]
-    return np.nan_to_num(without - mean(without, axis=2)[:, :, None])

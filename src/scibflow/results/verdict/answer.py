@@ -1,4 +1,4 @@
-"""Which method to use on one dataset, and how sure that is."""
+"""Which method to use on one dataset, and how sure that is, in words."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,107 +6,171 @@ from functools import cached_property
 
 import pandas as pd
 
-from scibflow.metrics.catalog import METRICS, OK
-from scibflow.results.folder import Results
+from scibflow.metrics.catalog import FAILED, METRICS, NO_LABELS
 from scibflow.results.ranking import robustness
 from scibflow.results.ranking.score_matrix import VARIANT
-from scibflow.results.verdict.wording import describe, duration, listed
+from scibflow.results.verdict.choice import Choice, Pick
+from scibflow.results.verdict.wording import describe, listed
 
-# Run times within this factor count as alike.
-AS_FAST = 2
-# A method that is this many times faster is worth a mention, though it scores less.
-MUCH_FASTER = 5
 # For each kind of robustness check, how to say "at all its settings" and "at these settings".
 CHECK_PHRASES = {
     "batch weight": ("at every batch weight", "At a batch weight of {}"),
     "panel": ("under the other panels", "Under the {} panel"),
     "rescaling": ("however scores are rescaled", "With rescaling set to {}"),
     "without metric": ("when any one metric is dropped", "Without {}"),
+    "without type": ("when any one cell type is left out", "Without {}"),
     "without rival": ("when any one rival is removed", "Without {}"),
 }
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """The sentences that open the report: which method to use on a dataset, and how sure that is.
-
-    Only a method that takes no labels can win. One that does is scored on the labels that it was
-    given, so it is named apart.
-
-    Attributes
-    ----------
-    results
-        The scores, and the scheme that ranks them.
-    dataset
-        The dataset's name.
-    """
-
-    results: Results
-    dataset: str
-
-    @cached_property
-    def ranked(self) -> pd.DataFrame:
-        """The ranking's rows that have an overall score, best first, without the controls."""
-        ranking = self.results.ranking(self.dataset)
-        return ranking[(ranking["status"] == OK) & (ranking["role"] != "control")]
-
-    @cached_property
-    def unlabelled(self) -> pd.DataFrame:
-        """The ranked variants that were given no labels."""
-        return self.ranked[self.ranked["labels"] == "none"]
-
-    @property
-    def winner(self) -> pd.Series | None:
-        """The first of the variants that take no labels."""
-        return self.unlabelled.iloc[0] if len(self.unlabelled) else None
-
-    @cached_property
-    def tied(self) -> pd.DataFrame:
-        """The variants without labels that the winner does not surely beat, itself included."""
-        beats = self.results.uncertainty(self.dataset).beats[self.unlabelled.index[0]]
-        return self.unlabelled[~beats[self.unlabelled.index]]
+class Verdict(Choice):
+    """The sentences that the terminal, the report and `export` share."""
 
     @cached_property
     def checks(self) -> pd.DataFrame:
-        """The winner after each change to the ranking, as in `robustness.tsv`."""
+        """The first method after each change to the ranking, as in `robustness.tsv`."""
         panels = [panel for panel in self.results.panels.values() if not panel.graphs]
-        return robustness(self.results.score_matrix(self.dataset), panels)
+        by_label = self.results.rows("by_label", self.dataset)
+        checks = robustness(self.results.score_matrix(self.dataset), panels, by_label)
+        return checks.iloc[:0] if self.pick is None else checks
 
     def headline(self) -> str:
-        """Name the winner, or say why there is none."""
-        if self.winner is not None:
-            return f"Best without labels: {describe(self.winner)}"
-        if not self.results.score_matrix(self.dataset).has_labels:
-            return "No winner: without labels, mixing batches cannot be told from merging types"
-        return "No winner: no method without labels has an overall score"
+        """Name the winner, the pick or the best guess, or say why there is none."""
+        if self.pick is None:
+            return f"No winner: {self._why_none()}"
+        name = describe(self.pick.variant)
+        if self.kind == "winner":
+            return f"Winner: {name}"
+        if self.kind == "shortlist":
+            return f"Pick: {name}, from a shortlist of {self.shortlist['method'].nunique()}"
+        return f"Too little evidence. Best guess: {name}"
 
     def how_sure(self) -> str:
-        """Give the winner's score and interval, and name the methods that tie with it."""
-        if (winner := self.winner) is None:
-            return "Compare the raw scores and the UMAPs below."
-        uncertainty = self.results.uncertainty(self.dataset)
-        if not uncertainty.known:
-            return f"It scores {winner['overall']:.2f}. Nothing shows how sure that is."
+        """Give the grounds for the headline, what is ruled out, and what to watch for."""
+        if self.pick is None:
+            return " ".join([self._what_would_give_one(), *self._on_graphs()])
+        grounds = {
+            "winner": self._of_a_winner,
+            "shortlist": self._of_a_shortlist,
+            "too little evidence": self._of_too_little,
+        }
+        sentences = [
+            *grounds[self.kind](self.pick),
+            self.on_lost_types(self.pick.variant),
+            *self._on_failed_seeds(),
+            *self._on_graphs(),
+        ]
+        return " ".join(filter(None, sentences))
 
-        others = self.tied["title"][self.tied["method"] != winner["method"]].unique()
-        if self.unlabelled["method"].nunique() == 1:
-            lead = "It has no rival without labels."
-        elif len(others):
-            lead = f"{listed(others, most=len(others))} cannot be told apart from it."
-        else:
-            lead = "It is clearly ahead of every other method without labels."
-        text = (
-            f"It scores {winner['overall']:.2f} (95% interval {winner['overall_low']:.2f} to "
-            f"{winner['overall_high']:.2f}). {lead}"
+    def _why_none(self) -> str:
+        obstacle = self.results.score_matrix(self.dataset).obstacle
+        if obstacle == NO_LABELS:
+            return "without labels, mixing batches cannot be told from merging types"
+        if obstacle:
+            return f"{obstacle}, so nothing shows whether a method aligns the batches rightly"
+        return "no method that takes no labels has an overall score on this panel"
+
+    def _what_would_give_one(self) -> str:
+        if self.results.score_matrix(self.dataset).obstacle:
+            return (
+                "Labels for the same cell types in two batches would give one. Until then, compare "
+                "the raw scores and the UMAPs."
+            )
+        scores = self.results.rows("scores", self.dataset)
+        if (scores["status"] == FAILED).any():
+            return "Some runs failed."
+        if (self.ranked["labels"] != "none").any():
+            return "A method that takes labels is scored on what it was given, so it cannot win."
+        return "Compare the raw scores and the UMAPs."
+
+    def _of_a_winner(self, pick: Pick) -> Iterator[str]:
+        best = self.rivals.iloc[0]
+        next_best = self.ruled_out.iloc[0]
+        if pick.variant.name != best.name:
+            yield pick.reason
+        lead = "It" if pick.variant.name == best.name else describe(best)
+        yield (
+            f"{lead} leads the next method, {next_best['title']}, by {self._gap(best, next_best)}, "
+            "and beats every other that is ranked without labels."
         )
-        if uncertainty.n_seeds.max() < 2:
-            text += " With one seed, this leaves out how much a method differs from run to run."
-        return text
+
+    def _of_a_shortlist(self, pick: Pick) -> Iterator[str]:
+        titles = self.shortlist["title"].unique()
+        yield f"These cells cannot separate {listed(titles, most=len(titles))}."
+        yield pick.reason or "The pick has the highest score."
+        yield self._on_ruled_out()
+
+    def _of_too_little(self, pick: Pick) -> Iterator[str]:
+        uncertainty = self.results.uncertainty(self.dataset)
+        if self.rivals["method"].nunique() < 2:
+            yield "It has no rival. Add `methods` to compare."
+        elif not uncertainty.known:
+            yield (
+                "It has the highest score, but these results lack scores on resampled cells, so "
+                "nothing shows how sure that is. Run scibflow again to add them."
+            )
+        elif self.has_few_shared_labels:
+            yield (
+                "So few labelled cells lie in a second batch that the scores hardly test whether "
+                "batches are aligned. Labels for the same types in two batches would help."
+            )
+        else:
+            yield "No method without labels surely beats the unintegrated data, but one may."
+            yield pick.reason or "The best guess has the highest score."
+            yield self._on_ruled_out()
+            yield f"{self._what_would_help()} would help."
+
+    def _what_would_help(self) -> str:
+        if (self.shortlist["seeds"] < 2).all():
+            return "More labelled cells, or more seeds for the methods that use them,"
+        return "More labelled cells"
+
+    def _gap(self, better: pd.Series, worse: pd.Series) -> str:
+        uncertainty = self.results.uncertainty(self.dataset)
+        gap = uncertainty.differences[better.name, worse.name]
+        margin = uncertainty.margins[better.name, worse.name]
+        return f"{gap:.2f} (interval {gap - margin:.2f} to {gap + margin:.2f})"
+
+    def _on_ruled_out(self) -> str:
+        titles = self.ruled_out["title"]
+        return f"Ruled out: {listed(titles, most=len(titles))}." if len(titles) else ""
+
+    def _on_failed_seeds(self) -> Iterator[str]:
+        docked = self.rivals.loc[self.rivals["note"].str.startswith("failed"), "title"].unique()
+        if len(docked):
+            yield f"Failures in some seeds or metrics have lowered the score of {listed(docked)}."
+
+    def _on_graphs(self) -> Iterator[str]:
+        """Say where the methods that give only a graph stand, as this panel leaves them out."""
+        panel = self.results.graph_panel
+        if panel is None or self.results.scheme.panel.graphs:
+            return
+        ranking = self.results.but(panel=panel).ranking(self.dataset).dropna(subset="overall")
+        graphs = ranking[(ranking["output"] == "graph") & ranking["rank"].notna()]
+        for _, best in graphs.drop_duplicates("method").iterrows():
+            yield (
+                f"{best['title']} gives a graph, so it is ranked apart, on the {panel} panel: "
+                f"number {best['rank']:g} of {ranking['rank'].count()}."
+            )
+
+    def on_lost_types(self, variant: pd.Series) -> str:
+        """Warn of the types that a row of the ranking mixes with others, if it does."""
+        lost = self.lost_by(variant)
+        if lost.empty:
+            return ""
+        falls = [f"{row.label} ({row.before:.2f} to {row.after:.2f})" for row in lost.itertuples()]
+        return (
+            f"Beware: {variant['title']} mixes some types with others. The share of neighbours of "
+            f"the same type falls for {listed(falls)}."
+        )
 
     def with_labels(self) -> tuple[str, str] | None:
         """Return the name of the best variant that was given labels, and what to make of it."""
         rows = self.ranked[self.ranked["labels"] != "none"]
-        if rows.empty:
+        if self.baseline is not None:
+            rows = rows[rows["overall"] >= self.baseline["overall"]]
+        if rows.empty or self.results.score_matrix(self.dataset).obstacle:
             return None
         best = rows.iloc[0]
         text = (
@@ -121,32 +185,10 @@ class Verdict:
                 for metric, on_withheld, on_all in means.itertuples()
             ]
             text += f" On the cells whose labels were withheld (and on all): {', '.join(parts)}."
-        return describe(best), text
-
-    def for_its_time(self) -> tuple[str, str] | None:
-        """Return the name of the fastest variant that ties with the winner, and what it costs.
-
-        The text also names the best variant that is much faster still, if there is one.
-        """
-        if self.winner is None:
-            return None
-        timed = self.unlabelled.merge(self.results.seconds(self.dataset))
-        timed = timed[timed["role"] == "method"]
-        tied = timed.merge(self.tied[VARIANT])
-        if tied.empty:
-            return None
-        best = tied[tied["seconds"] <= AS_FAST * tied["seconds"].min()].iloc[0]
-        text = f"It takes {duration(best['seconds'])} and scores {best['overall']:.2f}. "
-        text += "Nothing much faster is level with the best."
-        faster = timed[timed["seconds"] * MUCH_FASTER <= best["seconds"]]
-        if len(faster):
-            quick = faster.iloc[0]
-            time = duration(quick["seconds"])
-            text += f" {describe(quick)} takes {time} for {quick['overall']:.2f}."
-        return describe(best), text
+        return describe(best), f"{text} {self.on_lost_types(best)}".strip()
 
     def robustness(self) -> Iterator[str]:
-        """Say, for each kind of change to the ranking, whether the winner holds."""
+        """Say, for each kind of change to the ranking, whether the first method stays first."""
         for change, checks in self.checks.groupby("change", sort=False):
             everywhere, where = CHECK_PHRASES[change]
             if checks["holds"].all():

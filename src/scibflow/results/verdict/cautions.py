@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from scibflow.metrics.catalog import FAILED, NOT_RUN
+from scibflow.results.ranking.tables import unlike_in_width
 from scibflow.results.verdict.answer import Verdict
-from scibflow.results.verdict.wording import listed
+from scibflow.results.verdict.wording import describe, listed
 
 FEWEST_CELLS_TO_WARN = 20
-# A fall in a type's label purity, from the unintegrated data, that says it was merged.
-MERGED_BY = 0.15
 # A condition that keeps less of its signal than this has been erased.
 ERASED_BELOW = 0.5
 
@@ -20,7 +19,8 @@ def cautions(verdict: Verdict) -> list[str]:
     composition = verdict.results.rows("composition", verdict.dataset)
     return [
         *confounding(composition),
-        *_of_the_winner(verdict),
+        *_of_the_pick(verdict),
+        *_widths(verdict),
         *_controls(verdict),
         *_failures(verdict),
     ]
@@ -31,17 +31,18 @@ def confounding(composition: pd.DataFrame) -> Iterator[str]:
     known = composition[composition["group"] != ""]
     labels = known[known["column"] == "label"]
     conditions = known[known["column"] == "condition"]
-    types = labels.groupby("group").agg(
-        batch=("batch", "first"), n_batches=("batch", "size"), cells=("cells", "sum")
-    )
-    alone = types[(types["n_batches"] == 1) & (types["cells"] >= FEWEST_CELLS_TO_WARN)]
-    if len(alone):
-        names = [f"{label} (in {batch})" for label, batch in alone["batch"].items()]
-        yield (
-            f"Confounded with batch, as each is in one batch only: {listed(names)}. No score can "
-            "tell their biology from their batch's effect."
-        )
-    if len(conditions) and not conditions["batch"].duplicated().any():
+    n_batches = composition["batch"].nunique()
+    if labels["batch"].nunique() == 1:
+        yield f"Only {labels['batch'].iloc[0]} has labels, so no label spans two batches."
+    elif names := _types_in_one_batch(labels):
+        if labels["batch"].nunique() == n_batches:
+            yield (
+                f"Confounded with batch, as each is in one batch only: {names}. No score can tell "
+                "their biology from their batch's effect."
+            )
+        else:  # the batches without labels may hold them too
+            yield f"Labelled in one batch only, so their mixing is not scored: {names}."
+    if len(conditions) == conditions["batch"].nunique() == n_batches > 0:
         yield (
             "The condition is confounded with batch: no batch holds two conditions. Erasing the "
             "condition then counts as removing batch effects, and wins the benchmark. Check "
@@ -49,32 +50,39 @@ def confounding(composition: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _of_the_winner(verdict: Verdict) -> Iterator[str]:
-    """Warn if the winner is no better than doing nothing, or erases the condition or a type."""
-    if (winner := verdict.winner) is None:
+def _types_in_one_batch(labels: pd.DataFrame) -> str:
+    types = labels.groupby("group").agg(
+        batch=("batch", "first"), n_batches=("batch", "size"), cells=("cells", "sum")
+    )
+    alone = types[(types["n_batches"] == 1) & (types["cells"] >= FEWEST_CELLS_TO_WARN)]
+    names = [f"{label} (in {batch})" for label, batch in alone["batch"].items()]
+    return listed(names) if names else ""
+
+
+def _of_the_pick(verdict: Verdict) -> Iterator[str]:
+    """Warn if integrating gains little, or if the pick erases the condition."""
+    if verdict.pick is None:
         return
-    baseline = verdict.ranked[verdict.ranked["role"] == "baseline"]
-    if baseline.index.isin(verdict.tied.index).any():
-        yield "No method without labels is clearly better than leaving the data unintegrated."
-    kept = verdict.scores_of(winner).query("metric == 'condition_kept'")["value"].mean()
-    if kept < ERASED_BELOW:
-        yield f"{winner['title']} keeps only {kept:.0%} of the condition's signal within types."
-    if baseline.empty or verdict.results.by_label.empty:
-        return
-    before = _purity(verdict, baseline.iloc[0])
-    after = _purity(verdict, winner)
-    counts = verdict.results.rows("composition", verdict.dataset).query("column == 'label'")
-    sizes = counts.groupby("group")["cells"].sum()
-    large = sizes.index[sizes >= FEWEST_CELLS_TO_WARN]
-    fall = (before - after).reindex(large).sort_values(ascending=False)
-    merged = [
-        f"{label} ({before[label]:.2f} to {after[label]:.2f})"
-        for label in fall.index[fall > MERGED_BY]
-    ]
-    if merged:
+    if verdict.gain_is_small:
         yield (
-            f"{winner['title']} mixes batches partly by merging types. The share of "
-            f"neighbours of the same type falls for {listed(merged)}."
+            "Integration may not help: no method without labels gains more than "
+            f"{max(verdict.largest_gain, 0):.2f} over the unintegrated data, at best."
+        )
+    variant = verdict.pick.variant
+    kept = verdict.scores_of(variant).query("metric == 'condition_kept'")["value"].mean()
+    if kept < ERASED_BELOW:
+        yield f"{variant['title']} keeps only {kept:.0%} of the condition's signal within types."
+
+
+def _widths(verdict: Verdict) -> Iterator[str]:
+    """Warn of embeddings of another width than the rest."""
+    matrix = verdict.results.score_matrix(verdict.dataset)
+    unlike = matrix.variants[unlike_in_width(matrix)]
+    if len(unlike):
+        names = [f"{describe(row)} has {row['dimensions']:.0f}" for _, row in unlike.iterrows()]
+        yield (
+            f"The embeddings differ in their dimensions: {listed(names)}. Fewer can score better "
+            "for that alone. A lower `dimensions` in the config cuts the wider ones to match."
         )
 
 
@@ -104,9 +112,3 @@ def _failures(verdict: Verdict) -> Iterator[str]:
         yield f"{title} failed in {len(rows)} {noun}: {reason}"
     if unrun := (runs["status"] == NOT_RUN).sum():
         yield f"The ranking is incomplete: {unrun} runs have not been made."
-
-
-def _purity(verdict: Verdict, variant: pd.Series) -> pd.Series:
-    """Return each cell type's label purity in one variant, averaged over seeds."""
-    rows = verdict.scores_of(variant, "by_label").query("metric == 'label_purity'")
-    return rows.groupby("label")["value"].mean()

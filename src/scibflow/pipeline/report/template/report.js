@@ -9,6 +9,7 @@ function ranked(table, weight) {
     row.key = row.overall === null ? -Infinity : Math.round(row.overall * 1e12);
   }
   const rivals = rows.filter((row) => row.role !== "control" && row.status !== "not applicable");
+  if (!rivals.some((row) => row.status === "ok")) return rows;
   for (const row of rivals) {
     const count = (test) => rivals.filter((other) => test(other.key)).length;
     row.rank = count((key) => key > row.key) + (count((key) => key === row.key) + 1) / 2;
@@ -50,6 +51,7 @@ function columnsOf(table, hasIntervals) {
     span("Ranks", "rank_best", "rank_worst", 0),
     total("Batch", "batch"),
     total("Bio", "bio"),
+    { ...total("Label transfer", "label_transfer"), title: () => "Not ranked: how well each batch's types are called from the other batches" },
     ...table.metrics.map((heading, i) => ({
       heading,
       kind: "metric",
@@ -59,6 +61,8 @@ function columnsOf(table, hasIntervals) {
       title: (row) => (row.raw[i] === null ? "No value" : `${heading}, raw: ${fixed(row.raw[i], 4)}${row.scaled[i] === null ? " (not ranked)" : ""}`),
       shade: (row) => row.scaled[i],
     })),
+    text("Lost types", "lost_types"),
+    text("Note", "note"),
   ];
 }
 
