@@ -17,7 +17,7 @@ datasets:
 features: [hvg, full]
 scaling: [unscaled, scaled]
 
-# With one seed, the intervals leave out how much a method differs from run to run. Use three.
+# One seed is enough for intervals, but only several show a method that is unusually unstable.
 seeds: [0]
 
 # What happens when the labels are wrong, and when the types are unevenly spread.
