@@ -44,12 +44,12 @@ def current_outputs(folder):
         outputs[f"task: {name}"] = output(task_numbers(plan), "task")
     outputs |= run_outputs(folder, datasets["counts"])
     outputs |= scored_outputs(folder, datasets["counts"])
-    results = sf.Results.read(Path(__file__).parents[1] / "report" / "results_format_1")
+    results = sf.Results.read(Path(__file__).parents[1] / "report" / "results_format_2")
     for options in (
         {},
         {"rules": "published"},
-        {"rescale": "fixed"},
-        {"rescale": "fixed", "panel": "robust"},
+        {"rescale": "rivals"},
+        {"panel": "robust"},
     ):
         ranking = results.but(**options).ranking().select_dtypes(float)
         outputs[f"ranking: {options}"] = output(ranking, "report")
