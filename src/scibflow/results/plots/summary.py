@@ -60,7 +60,8 @@ def summary(results: Results, dataset: str) -> Figure:
     seeds = f"means over up to {n_seeds} seeds" if n_seeds > 1 else "from one seed"
     notes = [
         scheme_note(results),
-        f"Circles give raw scores, {seeds}; their shade is rescaled. " + label_note(ranking),
+        f"Circles give scores before rescaling, {seeds}; their shade is rescaled. "
+        + label_note(ranking),
     ]
     if results.scheme.rules == "fair" and results.scores["metric"].isin(STEADY_VERSIONS).any():
         notes.append("Tiny types are discounted, and NMI and ARI are means over clusterings.")

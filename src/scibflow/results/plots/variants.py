@@ -72,7 +72,7 @@ def cilisi_vs_silhouette(results: Results, dataset: str) -> Figure:
         xlabel="CiLISI: batch mixing within types", ylabel="Label silhouette, from 0 to 1"
     )
     legend = _scatter(results, axes, shown, x=raw["cilisi"], y=raw["asw_label"])
-    notes = ["Raw scores; the best is at top right.", label_note(shown)]
+    notes = ["Scores before rescaling; the best is at top right.", label_note(shown)]
     return finish(axes, dataset, notes, legend)
 
 
