@@ -42,11 +42,13 @@ def batch_vs_bio(results: Results, dataset: str) -> Figure:
     ranking = results.ranking(dataset)
     shown = ranking[ranking["status"] == OK]
     axes = Figure((4.6, 4.6)).add_subplot(xlabel="Batch correction", ylabel="Bio conservation")
-    legend = _scatter(results, axes, shown, x=shown["batch"], y=shown["bio"])
-
-    totals = shown[["batch", "bio"]].to_numpy(float)
+    # Controls can lie so far out that they would squeeze the methods together.
+    totals = shown.loc[shown["role"] != "control", ["batch", "bio"]].to_numpy(float)
     low = totals.min(initial=0)
     high = totals.max(initial=1)
+    places = shown[["batch", "bio"]].clip(low, high)
+    legend = _scatter(results, axes, shown, x=places["batch"], y=places["bio"])
+
     weight = results.scheme.batch_weight
     for overall in np.linspace(low, high, 11)[1:-1]:
         # From the diagonal, far past the axes both ways, in the direction that keeps the score.
@@ -55,6 +57,8 @@ def batch_vs_bio(results: Results, dataset: str) -> Figure:
     axes.set(xlim=(low - 0.03, high + 0.03), ylim=(low - 0.03, high + 0.03), aspect="equal")
 
     notes = [scheme_note(results), "Grey lines join equal overall scores.", label_note(shown)]
+    if not places.equals(shown[["batch", "bio"]]):
+        notes.append("Controls beyond the axes are drawn at their edge.")
     if absent := dict.fromkeys(method_names(ranking[ranking["status"] != OK])):
         notes.append(f"No score: {', '.join(absent)}.")
     return finish(axes, dataset, notes, legend)
