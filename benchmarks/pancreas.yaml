@@ -1,20 +1,6 @@
-# The README's report: every method. Run it from the folder that holds data/, with `--sdm conda`.
+# The README's report. Run it from the folder that holds data/.
 datasets:
   pancreas: {file: data/pancreas.h5ad, batch_key: batch, label_key: cell_type}
-methods:
-  - coralysis
-  - stacas
-  - ss_stacas
-  - harmony
-  - scanorama
-  - scvi
-  - scanvi
-  - combat
-  - fastmnn
-  - bbknn
-  - seurat_cca
-  - seurat_rpca
-  - liger
-  - {method: scgen, scaling: unscaled, seeds: [0]}
-  - controls
+methods: [coralysis, stacas, ss_stacas, harmony, scanorama, combat, fastmnn, bbknn, controls]
+seeds: [0]
 outdir: studies
