@@ -49,7 +49,10 @@ def unintegrated_summary(task: AnnData, threads: int, *, resampled: bool) -> Ann
 def score_run(output: AnnData, run: Run, layout: Layout, threads: int) -> list[dict[str, Any]]:
     """Return a record for each of the run's outputs and each metric."""
     cells = read_cells(run.task, layout)
+    batches = batches_of(cells, "batch").codes
     labels = labels_of(cells, "label")
+    conditions = _conditions(cells)
+    order = order_by_name(cells.index)
     stored = store.read_h5ad(layout.unintegrated_summary(run.task)).uns
     stored["variable_genes"] = stored["variable_genes"].get(run.features)
     halves = stored.pop("halves")
@@ -60,17 +63,16 @@ def score_run(output: AnnData, run: Run, layout: Layout, threads: int) -> list[d
     records = []
     with use_threads(threads):
         for kind in run.outputs:
+            values = sparse.csr_array(output.obsp[kind]) if kind == "graph" else output.obsm[kind]
             inputs = MetricInput(
-                output=sparse.csr_array(output.obsp[kind])
-                if kind == "graph"
-                else output.obsm[kind],
-                batches=batches_of(cells, "batch").codes,
+                output=values,
+                batches=batches,
                 labels=labels.codes,
-                order=order_by_name(cells.index),
+                order=order,
                 before=UnintegratedSummary(**stored),
                 variable_genes=output.uns["variable_genes"] if kind == "expression" else None,
                 pseudotime=cells["pseudotime"].to_numpy() if "pseudotime" in cells else None,
-                conditions=_conditions(cells),
+                conditions=conditions,
                 seed=leiden_seed(run.seed),
             )
             engine = None if task is None else scib_engine(inputs, task.X, task.var_names)
