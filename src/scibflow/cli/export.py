@@ -35,7 +35,8 @@ def export(
     require(out.suffix == ".h5ad", f"The copy is an .h5ad file, so {out} should end in that.")
     tables = Results.read(results)
     dataset = tables.name_of(dataset)
-    run = _choose(tables, dataset, seed, {key: value for key, value in wanted.items() if value})
+    verdict = Verdict(tables, dataset)
+    run = _choose(verdict, seed, {key: value for key, value in wanted.items() if value})
     about = tables.provenance["datasets"][dataset]
     output = _read_stored(results / run["result"])
     rows = _read_stored(results / about["cells"]).obs.loc[output.obs_names, "row"]
@@ -57,7 +58,7 @@ def export(
     message = f"Wrote {describe(run)}, seed {run['seed']:.0f}, to {slot}[{key!r}] in {out}."
     if n_absent := len(names) - len(rows):
         message += f" {n_absent} cells were not in the run, and have no values."
-    return "\n".join(filter(None, [message, *_on_the_verdict(Verdict(tables, dataset), run)]))
+    return "\n".join(filter(None, [message, *_on_the_verdict(verdict, run)]))
 
 
 def _on_the_verdict(verdict: Verdict, run: pd.Series) -> Iterator[str]:
@@ -88,11 +89,12 @@ def _copy_data(about: dict[str, Any], results: Path, copy: Path) -> None:
         _joined(Dataset(**about["entry"]), files).write_h5ad(copy)
 
 
-def _choose(results: Results, dataset: str, seed: int | None, wanted: dict[str, str]) -> pd.Series:
+def _choose(verdict: Verdict, seed: int | None, wanted: dict[str, str]) -> pd.Series:
     """Return the best-ranked of the finished runs that fit; without a method, the verdict's."""
+    results = verdict.results
+    dataset = verdict.dataset
     ranking = results.ranking(dataset)
     if "method" not in wanted:
-        verdict = Verdict(results, dataset)
         if verdict.pick is None:
             raise InputError(f"{verdict.headline()}. Name a method with --method.")
         wanted = {"method": verdict.pick.variant["method"]} | wanted
