@@ -20,6 +20,7 @@ from scibflow.core.kernels.threads import thread_map
 from scibflow.metrics.catalog import N_SPLITS
 from scibflow.metrics.inputs import MetricInput, NotApplicable
 from scibflow.metrics.scoring import metric_function
+from scibflow.metrics.space import even_over_batches
 from scibflow.metrics.unintegrated import READ_BY, UnintegratedSummary
 
 # On larger data, each split halves a sample of about this many cells.
@@ -99,9 +100,8 @@ def _sample_by_type(shuffled: Ints, batches: Ints, labels: Ints) -> Iterator[Int
     fewest = max(2, min(FEWEST_PER_TYPE, MOST_CELLS // len(types)))
     for positions in types:
         cells = shuffled[positions]
-        cells = cells[np.argsort(batches[cells], kind="stable")]
         quota = min(len(cells), max(fewest, MOST_CELLS * len(cells) // len(shuffled)))
-        yield cells[np.arange(quota) * len(cells) // quota]
+        yield even_over_batches(cells, batches, quota)
 
 
 def _share_of_variance(inputs: MetricInput, sample: Ints) -> float:

@@ -32,6 +32,15 @@ SAMPLED_CELLS = 50_000
 FEWEST_SAMPLED_PER_LABEL = 5000
 
 
+def even_over_batches(shuffled: Ints, batches: Ints, size: int) -> Ints:
+    """Take `size` of these cells, sorted by batch and with the same share of every batch.
+
+    If there are fewer cells than that, each is taken, some more than once.
+    """
+    by_batch = shuffled[np.argsort(batches[shuffled], kind="stable")]
+    return by_batch[np.arange(size) * len(shuffled) // size]
+
+
 @dataclass
 class CellSpace:
     """A set of cells in one output, with their neighbours, clusters and silhouettes.
@@ -87,8 +96,7 @@ class CellSpace:
         for cells in self.cells_by_label:
             quota = max(FEWEST_SAMPLED_PER_LABEL, SAMPLED_CELLS * len(cells) // len(chosen))
             # The cells' order is already a shuffle.
-            by_batch = cells[np.argsort(self.batches[cells], kind="stable")]
-            chosen[by_batch[np.arange(quota) * len(cells) // quota]] = True
+            chosen[even_over_batches(cells, self.batches, quota)] = True
         return chosen
 
     def label_means(self, per_cell: Floats) -> Floats:
